@@ -1,0 +1,59 @@
+"""Flat arrays for compiled kernels, and the conversions to and from Arrow."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar, cast
+
+import numba
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+Function = TypeVar("Function", bound=Callable)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a loop on first use and keep the result on disk. It runs without the GIL."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+class Ragged(NamedTuple):
+    """Rows of different lengths: row i is values[offsets[i]:offsets[i + 1]]."""
+
+    offsets: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def from_arrow(cls, column: pa.ChunkedArray) -> "Ragged":
+        lists = column.combine_chunks()
+        offsets = lists.offsets.to_numpy().astype(np.int64)
+        return cls(offsets - offsets[0], np.array(lists.flatten()))
+
+    def to_arrow(self) -> pa.LargeListArray:
+        return pa.LargeListArray.from_arrays(self.offsets, self.values)
+
+
+def offsets_of(sorted_rows: np.ndarray, rows: int) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(np.bincount(sorted_rows, minlength=rows))])
+
+
+def rows_of(offsets: np.ndarray) -> np.ndarray:
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def utf8_bytes(column: pl.Series) -> Ragged:
+    """The bytes of each string. A null is empty."""
+    strings = column.cast(pl.String).fill_null("").rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+    _, offsets, data = strings.buffers()
+    bounds = np.frombuffer(offsets, np.int64)[strings.offset : strings.offset + len(strings) + 1]
+    # Always read-only, so that each kernel is compiled for one type.
+    return Ragged(bounds.copy(), np.frombuffer(memoryview(data or b"").toreadonly(), np.uint8))
+
+
+def in_tiles(function: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, tile: int) -> np.ndarray:
+    """Apply a row-wise function to tiles of one shape: BLAS rounds differently for each shape."""
+    results = []
+    for start in range(0, max(len(rows), 1), tile):
+        part = rows[start : start + tile]
+        spare = tile - len(part)
+        results.append(function(np.pad(part, ((0, spare), (0, 0))) if spare else part)[: len(part)])
+    return np.concatenate(results)

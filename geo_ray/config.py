@@ -1,0 +1,140 @@
+"""Every setting, typed: a preset, then a TOML file, then single overrides."""
+
+import difflib
+import tomllib
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from importlib.resources import files
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+
+from geo_ray.errors import UsageError
+
+Unit = Literal["user", "post"]
+By = Literal["user", "post", "author"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+
+class InputConfig(Section):
+    columns: dict[str, str] = {}  # our name: the table's
+    encoding: str = "utf-8"
+    date_format: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    keep: list[str] = []
+
+
+class RegionsConfig(Section):
+    scheme: str | None = None  # cities, kdtree or a GeoJSON file; unset, the model's own, else cities
+    key: str = "name"
+    min_users: PositiveInt = 3
+    max_cities: PositiveInt = 2000
+    cell_users: PositiveInt = 50
+
+
+class OutputConfig(Section):
+    within: list[str] = []
+    min_confidence: float = Field(0, ge=0, le=1)
+
+
+class Schedule(Section):
+    epochs: PositiveInt
+    min_steps: PositiveInt  # a small corpus gets more epochs
+    batch_size: PositiveInt
+    learning_rate: PositiveFloat
+    weight_decay: float = Field(ge=0)
+
+
+class EncoderConfig(Schedule):
+    kind: Literal["bag"] = "bag"
+    width: PositiveInt = 64
+    max_tokens: PositiveInt = 200_000
+    folds: int = Field(4, ge=2)
+    field_dropout: float = Field(0.15, ge=0, lt=1)
+    token_dropout: float = Field(0.3, ge=0, lt=1)
+    smoothing: float = Field(0.3, ge=0, lt=1)
+    smoothing_km: PositiveFloat = 100
+    epochs: PositiveInt = 6
+    min_steps: PositiveInt = 100
+    batch_size: PositiveInt = 256
+    learning_rate: PositiveFloat = 0.01
+    weight_decay: float = Field(0.1, ge=0)
+
+
+class RankerConfig(Schedule):
+    max_examples: PositiveInt = 100_000
+    field_dropout: float = Field(0.35, ge=0, lt=1)
+    epochs: PositiveInt = 6
+    min_steps: PositiveInt = 150
+    batch_size: PositiveInt = 256
+    learning_rate: PositiveFloat = 0.01
+    weight_decay: float = Field(0.01, ge=0)
+
+
+class TrainConfig(Section):
+    workers: PositiveInt | None = None  # unset, one for each GPU, else one for each machine
+    dev_share: float = Field(0.1, gt=0, lt=1)
+    calibration_share: float = Field(0.15, gt=0, lt=1)
+    seed: int = 0
+
+
+class RuntimeConfig(Section):
+    engine: Literal["auto", "ray", "process"] = "auto"
+    address: str | None = None
+    split_bytes: PositiveInt = 64 << 20
+
+
+class Config(Section):
+    by: By | None = None
+    input: InputConfig = InputConfig()
+    regions: RegionsConfig = RegionsConfig()
+    output: OutputConfig = OutputConfig()
+    encoder: EncoderConfig = EncoderConfig()
+    ranker: RankerConfig = RankerConfig()
+    train: TrainConfig = TrainConfig()
+    runtime: RuntimeConfig = RuntimeConfig()
+
+
+def load_config(
+    overrides: Mapping[str, Any] | None = None, preset: str = "default", file: str | None = None
+) -> Config:
+    """`overrides` has dotted keys. A value of None leaves its setting alone."""
+    presets = {entry.name.removesuffix(".toml"): entry for entry in (files("geo_ray") / "presets").iterdir()}
+    if preset not in presets:
+        raise UsageError(f"There is no preset `{preset}`. The presets are: {', '.join(sorted(presets))}.")
+    layers = [tomllib.loads(presets[preset].read_text()), _read_toml(file) if file else {}, overrides or {}]
+    known = dict(_flatten(Config().model_dump()))
+    settings: dict[str, Any] = {}
+    for key, value in (pair for layer in layers for pair in _flatten(layer)):
+        if key not in known:
+            nearest = difflib.get_close_matches(key, known, n=1, cutoff=0)[0]
+            raise UsageError(f"There is no setting `{key}`. Did you mean `{nearest}`?")
+        if value is not None:
+            section, _, name = key.rpartition(".")
+            (settings.setdefault(section, {}) if section else settings)[name] = value
+    try:
+        return Config(**settings)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(map(str, fault["loc"]))
+        raise UsageError(f"`{key}` cannot be {fault['input']!r}. {fault['msg']}.") from error
+
+
+def _read_toml(file: str) -> dict[str, Any]:
+    try:
+        with open(file, encoding="utf-8-sig") as stream:
+            return tomllib.loads(stream.read())
+    except (OSError, ValueError) as error:
+        raise UsageError(f"Cannot read the settings in {file}: {error}") from error
+
+
+def _flatten(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for key, value in settings.items():
+        if isinstance(value, Mapping) and "." not in key:
+            yield from ((f"{key}.{name}", inner) for name, inner in value.items())
+        else:
+            yield key, value

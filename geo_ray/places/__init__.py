@@ -1,0 +1,1 @@
+"""The earth: distance, the gazetteer and region schemes."""

@@ -1,0 +1,58 @@
+"""Distances on a spherical earth."""
+
+import numpy as np
+
+from geo_ray.arrays import kernel
+
+EARTH_KM = 6371.0088
+NEAR_KM = 161.0
+# People who name a town are mostly in it or its suburbs, and a few are an hour or two away.
+TOWN_KM, COMMUTE_KM, COMMUTERS = 12.0, 60.0, 0.01
+
+
+def to_xyz(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    """[points, 3] in km from the earth's centre, where straight lines rank as great circles do."""
+    lat, lon = np.radians(lat), np.radians(lon)
+    return EARTH_KM * np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], axis=-1)
+
+
+def arc_km(chord: np.ndarray) -> np.ndarray:
+    return 2 * EARTH_KM * np.arcsin(np.minimum(chord / (2 * EARTH_KM), 1))
+
+
+def distance_km(lat: np.ndarray, lon: np.ndarray, to_lat: np.ndarray, to_lon: np.ndarray) -> np.ndarray:
+    return arc_km(np.linalg.norm(to_xyz(lat, lon) - to_xyz(to_lat, to_lon), axis=-1))
+
+
+@kernel
+def chord_km(xyz: np.ndarray, one: int, other: int) -> float:
+    """The straight line between two rows of `xyz`: within 0.1% of the arc up to 1,000 km."""
+    x, y, z = xyz[one, 0] - xyz[other, 0], xyz[one, 1] - xyz[other, 1], xyz[one, 2] - xyz[other, 2]
+    return np.sqrt(x * x + y * y + z * z)
+
+
+def spread(km: np.ndarray) -> np.ndarray:
+    """How dense a town's people are at a distance from it, relative to its centre."""
+    return np.exp(-km / TOWN_KM) + COMMUTERS * np.exp(-km / COMMUTE_KM)
+
+
+@kernel
+def falloff(km: float, half_km: float) -> float:
+    """A soft `km < half_km`: 1 at no distance, and one half at `half_km`."""
+    ratio = km * km / (half_km * half_km)
+    return 1 / (1 + ratio * ratio)
+
+
+@kernel
+def most_central(offsets: np.ndarray, xyz: np.ndarray) -> np.ndarray:
+    """For each group of points, the row with the least total distance to the others; the first, if tied."""
+    chosen = np.empty(len(offsets) - 1, np.int64)
+    for group in range(len(chosen)):
+        least = np.inf
+        for one in range(offsets[group], offsets[group + 1]):
+            total = 0.0
+            for other in range(offsets[group], offsets[group + 1]):
+                total += chord_km(xyz, one, other)
+            if total < least - 1e-6:
+                least, chosen[group] = total, one
+    return chosen

@@ -1,0 +1,72 @@
+"""Find the gazetteer's names in tokenised text."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geo_ray.arrays import kernel
+from geo_ray.places.tables import RANKS, Names
+from geo_ray.text import tokens as text
+from geo_ray.text.hashing import SEED, extend_all, find
+from geo_ray.text.tokens import Tokens
+
+_RANK_LETTERS = np.array([ord(letter) for letter in RANKS], np.uint32)
+# In prose, a name is skipped when its `distinctness` is below these.
+CAPITALISED_FLOOR, LOWER_CASE_FLOOR = 0.0, 1.2
+
+
+class Mentions(NamedTuple):
+    rows: np.ndarray  # [strings + 1] each string's first mention
+    name: np.ndarray
+    first: np.ndarray  # token
+    end: np.ndarray  # the token after it
+
+
+def find_mentions(tokens: Tokens, names: Names, in_prose: bool) -> Mentions:
+    """The longest name wins, from left to right: no York in New York, and no 京都 in 東京都."""
+    return Mentions(*_find_mentions(tokens, names, in_prose))
+
+
+@kernel
+def distinctness(people: float, commonness: float) -> float:
+    """How far a place's size explains how common its name is: high for Leeds, below zero for Home."""
+    return np.log10(people) - commonness
+
+
+@kernel
+def _find_mentions(tokens: Tokens, names: Names, in_prose: bool) -> tuple:
+    token_rows, starts, flags, letters = tokens
+    lookup, words, goes_on = names.lookup, names.words, names.goes_on
+    rows, found = np.zeros(len(token_rows), np.int64), np.empty((3, len(flags)), np.int64)
+    count = 0
+    for row in range(len(rows) - 1):
+        first, last = token_rows[row], token_rows[row + 1]
+        while first < last:
+            state, name, end, spelled_out = SEED, -1, first + 1, True
+            for token in range(first, last):
+                if flags[token] & text.HANDLE or (token > first and flags[token] & text.AFTER_PAUSE):
+                    break
+                state = extend_all(state, letters, starts[token], starts[token + 1])
+                spelled_out &= starts[token + 1] - starts[token] == 1
+                entry = find(lookup, state)
+                # The word count keeps "so on" from being read as the town of Soon, but lets "D.C." through.
+                if entry >= 0 and words[entry] and (token - first < words[entry] or spelled_out):
+                    name, end = entry, token + 1
+                if not (goes_on[entry] if entry >= 0 else spelled_out and not flags[token] & text.UNSPACED):
+                    break
+            if name >= 0 and (not in_prose or _stands_out(names, name, flags[first])):
+                if end < last and flags[end] == text.UNSPACED and letters[starts[end]] in _RANK_LETTERS:
+                    end += 1
+                found[0, count], found[1, count], found[2, count] = name, first, end
+                count += 1
+            first = end
+        rows[row + 1] = count
+    return rows, found[0, :count].copy(), found[1, :count].copy(), found[2, :count].copy()
+
+
+@kernel
+def _stands_out(names: Names, name: int, flags: int) -> bool:
+    if flags & text.ALL_CAPS and flags & text.AFTER_COMMA:
+        return True
+    floor = CAPITALISED_FLOOR if flags & (text.CAPITALISED | text.UNSPACED | text.HASHTAG) else LOWER_CASE_FLOOR
+    return distinctness(names.people[names.senses[name]], names.commonness[name]) >= floor

@@ -1,0 +1,1 @@
+"""Region schemes: the ways of dividing the earth that a model learns and answers in."""

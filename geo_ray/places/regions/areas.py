@@ -1,0 +1,69 @@
+"""Schemes that are made of shapes: k-d cells, and a user's own polygons."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import shapely
+
+from geo_ray.places.gazetteer import gazetteer
+from geo_ray.places.lookup import places_named
+from geo_ray.places.tables import TOWN
+
+# Outlines are simplified, so a harbour or a beach often lies just outside its own region.
+SHORE_DEGREES = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Areas:
+    names: list[str]
+    shapes: np.ndarray
+    lat: np.ndarray  # the centre that predictions give
+    lon: np.ndarray
+    are_named: bool  # users care whether the area is right, rather than how far off its centre is
+
+    def holding(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+        """The area that holds each point, or -1. Where several do, the smallest."""
+        points = shapely.points(lon, lat)
+        holders = np.full(len(points), -1)
+        area, point = shapely.STRtree(points).query(self.shapes, predicate="intersects")
+        largest_first = np.lexsort((-area, -shapely.area(self.shapes)[area]))
+        holders[point[largest_first]] = area[largest_first]
+        outside = np.flatnonzero((holders < 0) & ~np.isnan(lat))
+        point, area = self._tree.query_nearest(points[outside], SHORE_DEGREES, all_matches=False)
+        holders[outside[point]] = area
+        return holders
+
+    def called(self, names: list[str]) -> np.ndarray:
+        """The area of each name, or -1. Any of a place's names will do: 東京都, Tokyo or JP-13."""
+        spelled = {name: area for area, name in enumerate(self.names)}
+        meant = {place: area for area, place in enumerate(self._places) if place >= 0}
+        places = places_named(names, self._countries)
+        return np.array([spelled.get(n, meant.get(p, -1)) for n, p in zip(names, places, strict=True)], int)
+
+    def to_table(self) -> pa.Table:
+        columns = {"name": self.names, "shape": shapely.to_wkb(self.shapes), "lat": self.lat, "lon": self.lon}
+        return pa.table({**columns, "is_named": [self.are_named] * len(self.names)})
+
+    @classmethod
+    def from_table(cls, table: pa.Table) -> "Areas":
+        shapes, lat, lon = (table[column].to_numpy() for column in ("shape", "lat", "lon"))
+        return cls(table["name"].to_pylist(), shapely.from_wkb(shapes), lat, lon, table["is_named"][0].as_py())
+
+    @functools.cached_property
+    def of_towns(self) -> np.ndarray:
+        places = gazetteer().places
+        return self.holding(places.lat[places.level == TOWN], places.lon[places.level == TOWN])
+
+    @functools.cached_property
+    def _tree(self) -> shapely.STRtree:
+        return shapely.STRtree(self.shapes)
+
+    @functools.cached_property
+    def _countries(self) -> np.ndarray:
+        return gazetteer().places.country[gazetteer().nearest_town(self.lat, self.lon)]
+
+    @functools.cached_property
+    def _places(self) -> np.ndarray:
+        return places_named(self.names, self._countries)

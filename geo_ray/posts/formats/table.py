@@ -1,0 +1,87 @@
+"""Plain tables: find our columns under the user's headers, and draft posts from the cells."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from geo_ray.config import InputConfig
+from geo_ray.errors import UsageError
+from geo_ray.posts.geotags import is_on_map
+from geo_ray.posts.schema import DRAFT, KEPT, TABLE_COLUMNS
+from geo_ray.posts.tally import Tally
+
+# A title and notes may stand above the header.
+HEADER_WITHIN_ROWS = 30
+_SYNONYMS = {"latitude": "lat", "longitude": "lon", "lng": "lon", "long": "lon", "post_id": "id"}
+_NO_VALUE = r"(?i)^(|null|none|nan|na|n/a|#n/a|\\n|-)$"
+
+
+def plain_header(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def find_columns(header: Sequence[str], config: InputConfig) -> dict[str, int]:
+    """Where each of our columns, and each to keep, is in the header. Empty if this is not a header."""
+    if unknown := set(config.columns) - set(TABLE_COLUMNS):
+        raise UsageError(f"--column cannot set `{min(unknown)}`. It sets {', '.join(TABLE_COLUMNS)}.")
+    position = {plain_header(name): at for at, name in reversed(list(enumerate(header)))}
+    names = [
+        *((ours, theirs) for theirs, ours in _SYNONYMS.items() if ours not in config.columns),
+        *((ours, config.columns.get(ours, ours)) for ours in TABLE_COLUMNS),
+        *((KEPT + name, name) for name in config.keep),
+    ]
+    found = {ours: position[plain_header(theirs)] for ours, theirs in names if plain_header(theirs) in position}
+    return found if found.keys() & {"text", "user_location"} else {}
+
+
+def require_columns(header: Sequence[str], config: InputConfig, file: str) -> dict[str, int]:
+    found = find_columns(header, config)
+    has = f"It has: {', '.join(name[:30] for name in header[:30])}."
+    for theirs in config.columns.values():
+        if plain_header(theirs) not in map(plain_header, header):
+            raise UsageError(f"{file} has no column `{theirs}`. {has}")
+    if not found:
+        raise UsageError(f"{file} has no `text` or `user_location` column. {has} Name one: --column text=NAME.")
+    for ours, at in found.items():
+        if sum(plain_header(name) == plain_header(header[at]) for name in header) > 1:
+            raise UsageError(f"{file} has two columns that could be `{ours.removeprefix(KEPT)}`. Rename one.")
+    return found
+
+
+def draft_rows(rows: Sequence[Sequence], lines: Sequence[int], columns: dict[str, int], file: str, tally: Tally) -> pl.DataFrame:
+    cells = {ours: pl.Series([row[at] for row in rows], dtype=pl.String) for ours, at in columns.items()}
+    return draft_cells(pl.DataFrame({"line": lines, **cells}), file, tally)
+
+
+def draft_frame(frame: pl.DataFrame, first_line: int, columns: dict[str, int], file: str, tally: Tally) -> pl.DataFrame:
+    try:
+        cells = frame.select(**{ours: pl.nth(at).cast(pl.String) for ours, at in columns.items()})
+    except pl.exceptions.PolarsError as error:
+        raise UsageError(f"{file} has a column that holds neither text, numbers nor dates.") from error
+    return draft_cells(cells.with_columns(line=pl.int_range(pl.len()) + first_line), file, tally)
+
+
+def draft_cells(cells: pl.DataFrame, file: str, tally: Tally) -> pl.DataFrame:
+    """`cells` has `line`, and a column of strings for each that `find_columns` found."""
+    cells = cells.filter(pl.any_horizontal(pl.col(pl.String).str.strip_chars() != ""))
+    cells = cells.with_columns(pl.lit(None, pl.String).alias(name) for name in TABLE_COLUMNS if name not in cells)
+    coded = pl.col("id", "user_id", "created_at", "lang", "user_utc_offset", "lat", "lon", "region").str.strip_chars()
+    cells = cells.with_columns(pl.when(~coded.str.contains(_NO_VALUE)).then(coded))
+
+    degrees = pl.col("lat", "lon").str.replace_many([",", "−", "°"], [".", "-", ""]).cast(pl.Float64, strict=False)
+    points = cells.select(degrees)
+    _refuse_swapped(points, file)
+    has_point = points["lat"].is_not_null() & points["lon"].is_not_null()
+    tally.bad_points += int(((cells["lat"].is_not_null() | cells["lon"].is_not_null()) & ~has_point).sum())
+    cells = cells.with_columns(points, is_retweet=False, is_deleted=False)
+    return cells.select(*DRAFT, pl.selectors.starts_with(KEPT))
+
+
+def _refuse_swapped(points: pl.DataFrame, file: str) -> None:
+    lat, lon = points.drop_nulls()
+    if (is_on_map(lon, lat) & ~is_on_map(lat, lon)).sum() > len(lat) / 2:
+        raise UsageError(
+            f"{file}: most values of `lat` are past 90, so `lat` and `lon` may be swapped. "
+            "If they are, add --column lat=lon --column lon=lat."
+        )

@@ -1,0 +1,30 @@
+"""Labels: where each subject really is, going by its geotags."""
+
+import numpy as np
+import polars as pl
+
+from geo_ray.arrays import offsets_of
+from geo_ray.config import Unit
+from geo_ray.places.distance import most_central, to_xyz
+from geo_ray.posts.schema import GEOTAG
+
+NEWEST_POINTS = 300
+
+
+def labels_of(posts: pl.DataFrame, unit: Unit) -> pl.DataFrame:
+    """`lat`, `lon` and `region`, in step with `subjects_of`. A user's point is the most central of theirs."""
+    if unit == "post":
+        return posts.select(GEOTAG)
+    users = posts.select("user_id").drop_nulls().unique(maintain_order=True)
+    points = (
+        posts.select("user_id", "created_at", "lat", "lon")
+        .drop_nulls(["user_id", "lat"])
+        .sort("user_id", "created_at", "lat", "lon", descending=True)
+        .filter(pl.int_range(pl.len()).over("user_id") < NEWEST_POINTS)
+    )
+    groups = offsets_of(points["user_id"].rle_id().to_numpy().astype(np.int64), points["user_id"].n_unique())
+    homes = points[most_central(groups, to_xyz(points["lat"].to_numpy(), points["lon"].to_numpy()))]
+    regions = posts.drop_nulls("region").group_by("user_id").agg(pl.col("region").mode().sort().first())
+    for found in homes, regions:
+        users = users.join(found, on="user_id", how="left", maintain_order="left")
+    return users.select(GEOTAG)

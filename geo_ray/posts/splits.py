@@ -1,0 +1,73 @@
+"""A split: as much of one file as one task reads."""
+
+import codecs
+import io
+import lzma
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import IO
+
+from geo_ray.errors import UsageError
+from geo_ray.posts.tally import Tally, wrong_encoding
+from geo_ray.storage import Location
+
+BATCH_ROWS = 16_384
+
+
+@dataclass(frozen=True)
+class Split:
+    file: Location
+    name: str  # the file's path within the input
+    format: str
+    start: int = 0
+    end: int | None = None  # a line belongs to the split that it starts in
+
+    def lines(self, encoding: str, tally: Tally) -> Iterator[bytes]:
+        """Each line in UTF-8, as far as the file can be read."""
+        try:
+            for line in self._lines(encoding):
+                tally.lines += 1
+                yield line
+        except UnicodeError as error:
+            raise wrong_encoding(self.name, encoding=encoding) from error
+        except EOFError:
+            tally.damage = f"ends in the middle of line {tally.lines + 1:,}: it may have been cut short."
+        except damage_errors() as error:
+            tally.damage = f"is damaged after line {tally.lines:,} ({error})."
+
+    def _lines(self, encoding: str) -> Iterator[bytes]:
+        with decompressed(self.file) as stream:
+            if not is_utf8(encoding):
+                yield from (line.encode() for line in io.TextIOWrapper(stream, encoding, newline="\n"))
+                return
+            at = stream.seek(self.start - 1) + len(stream.readline()) if self.start else 0
+            for line in stream:
+                if self.end is not None and at >= self.end:
+                    return
+                yield line if at else line.removeprefix(codecs.BOM_UTF8)
+                at += len(line)
+
+
+@contextmanager
+def decompressed(file: Location) -> Iterator[IO[bytes]]:
+    from xopen import xopen
+
+    with file.open() as raw, xopen(io.BufferedReader(raw, 1 << 18), "rb", threads=0) as stream:  # type: ignore[type-var]
+        yield stream
+
+
+def damage_errors() -> tuple[type[Exception], ...]:
+    """What the decompressors raise for corrupt data."""
+    from isal import isal_zlib
+    from xopen import zstd  # type: ignore[attr-defined]
+
+    return OSError, lzma.LZMAError, zlib.error, isal_zlib.error, zstd.ZstdError
+
+
+def is_utf8(encoding: str) -> bool:
+    try:
+        return codecs.lookup(encoding).name.startswith("utf-8")
+    except LookupError as error:
+        raise UsageError(f"There is no encoding `{encoding}`. Try cp1252, cp932 or utf-16.") from error

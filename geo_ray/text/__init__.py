@@ -1,0 +1,1 @@
+"""Strings to tokens and hashes, alike for place names and for posts."""
