@@ -1,6 +1,6 @@
 """Flat arrays for compiled kernels, and the conversions to and from Arrow."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeVar, cast
 
 import numba
@@ -22,14 +22,21 @@ class Ragged(NamedTuple):
     offsets: np.ndarray
     values: np.ndarray
 
-    @classmethod
-    def from_arrow(cls, column: pa.ChunkedArray) -> "Ragged":
-        lists = column.combine_chunks()
-        offsets = lists.offsets.to_numpy().astype(np.int64)
-        return cls(offsets - offsets[0], np.array(lists.flatten()))
 
-    def to_arrow(self) -> pa.LargeListArray:
-        return pa.LargeListArray.from_arrays(self.offsets, self.values)
+def to_table(columns: Mapping[str, Ragged | np.ndarray]) -> pa.Table:
+    return pa.table(
+        {name: pa.LargeListArray.from_arrays(*c) if isinstance(c, Ragged) else c for name, c in columns.items()}
+    )
+
+
+def from_table(table: pa.Table) -> dict[str, Ragged | np.ndarray]:
+    def convert(column: pa.Array) -> Ragged | np.ndarray:
+        if not pa.types.is_large_list(column.type):
+            return np.array(column)
+        offsets = column.offsets.to_numpy()
+        return Ragged(offsets - offsets[0], np.array(column.flatten()))
+
+    return {name: convert(table[name].combine_chunks()) for name in table.column_names}
 
 
 def offsets_of(sorted_rows: np.ndarray, rows: int) -> np.ndarray:

@@ -11,7 +11,7 @@ import polars as pl
 
 from geo_ray.cache import cached_folder, map_array
 from geo_ray.errors import UsageError
-from geo_ray.places.distance import to_xyz
+from geo_ray.places.distance import NEAR_KM, distance_km, to_xyz
 from geo_ray.places.tables import COUNTRY, TOWN, Names, Places
 from geo_ray.progress import progress
 
@@ -52,6 +52,10 @@ class Gazetteer:
 
     def city_at(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
         return self.places.core[self.nearest_town(lat, lon)]
+
+    def is_inhabited(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+        town = self.nearest_town(lat, lon)
+        return distance_km(lat, lon, self.places.lat[town], self.places.lon[town]) <= NEAR_KM
 
     @functools.cached_property
     def _tree(self) -> "KDTree":

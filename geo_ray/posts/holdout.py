@@ -3,7 +3,21 @@
 import numpy as np
 import polars as pl
 
+from geo_ray.config import TrainConfig
 from geo_ray.text.hashing import hash_exactly
+
+# The ranker is fitted on FIT users and calibrated on others. DEV users serve only to report on.
+FIT, CALIBRATION, DEV = range(3)
+
+
+def roles(subjects: pl.DataFrame, config: TrainConfig, hold_out_dev: bool = True) -> np.ndarray:
+    keys = owners(subjects)
+    is_dev = hold_out_dev & (draw(keys, "dev") < config.dev_share)
+    return np.select([is_dev, draw(keys, "calibration") < config.calibration_share], [DEV, CALIBRATION], FIT)
+
+
+def folds(subjects: pl.DataFrame, count: int) -> np.ndarray:
+    return (draw(owners(subjects), "fold") * count).astype(np.int64)
 
 
 def owners(subjects: pl.DataFrame) -> pl.Series:

@@ -7,8 +7,17 @@ from geo_ray.arrays import offsets_of
 from geo_ray.config import Unit
 from geo_ray.places.distance import most_central, to_xyz
 from geo_ray.posts.schema import GEOTAG
+from geo_ray.posts.subjects import distinct_posts, subjects_of
 
 NEWEST_POINTS = 300
+
+
+def examples_of(posts: pl.DataFrame, unit: Unit) -> pl.DataFrame:
+    """The subjects that have a label, with it."""
+    posts = distinct_posts(posts)
+    is_tagged = pl.col("lat").is_not_null() | pl.col("region").is_not_null()
+    posts = posts.filter(is_tagged if unit == "post" else is_tagged.any().over("user_id"))
+    return subjects_of(posts, unit).hstack(labels_of(posts, unit))
 
 
 def labels_of(posts: pl.DataFrame, unit: Unit) -> pl.DataFrame:

@@ -4,12 +4,11 @@ import functools
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
+import polars as pl
 import shapely
 
 from geo_ray.places.gazetteer import gazetteer
 from geo_ray.places.lookup import places_named
-from geo_ray.places.tables import TOWN
 
 # Outlines are simplified, so a harbour or a beach often lies just outside its own region.
 SHORE_DEGREES = 0.02
@@ -42,19 +41,23 @@ class Areas:
         places = places_named(names, self._countries)
         return np.array([spelled.get(n, meant.get(p, -1)) for n, p in zip(names, places, strict=True)], int)
 
-    def to_table(self) -> pa.Table:
-        columns = {"name": self.names, "shape": shapely.to_wkb(self.shapes), "lat": self.lat, "lon": self.lon}
-        return pa.table({**columns, "is_named": [self.are_named] * len(self.names)})
+    def nearest(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+        return self._tree.nearest(shapely.points(lon, lat))
+
+    def stands_for(self, other: "Areas") -> bool:
+        """Whether these are what `other` asks for: the same polygons, or any k-d cells."""
+        if not (self.are_named and other.are_named):
+            return self.are_named == other.are_named
+        return self.names == other.names and shapely.equals_exact(self.shapes, other.shapes).all()
+
+    def to_table(self) -> pl.DataFrame:
+        columns = {"name": self.names, "shape": list(shapely.to_wkb(self.shapes)), "lat": self.lat, "lon": self.lon}
+        return pl.DataFrame(columns).with_columns(is_named=self.are_named)
 
     @classmethod
-    def from_table(cls, table: pa.Table) -> "Areas":
+    def from_table(cls, table: pl.DataFrame) -> "Areas":
         shapes, lat, lon = (table[column].to_numpy() for column in ("shape", "lat", "lon"))
-        return cls(table["name"].to_pylist(), shapely.from_wkb(shapes), lat, lon, table["is_named"][0].as_py())
-
-    @functools.cached_property
-    def of_towns(self) -> np.ndarray:
-        places = gazetteer().places
-        return self.holding(places.lat[places.level == TOWN], places.lon[places.level == TOWN])
+        return cls(table["name"].to_list(), shapely.from_wkb(shapes), lat, lon, table["is_named"][0])
 
     @functools.cached_property
     def _tree(self) -> shapely.STRtree:

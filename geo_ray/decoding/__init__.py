@@ -1,0 +1,1 @@
+"""From a belief over places to located rows."""

@@ -1,0 +1,68 @@
+"""Answers as the columns that users get."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from geo_ray.decoding.answers import CONFIDENCES, GEOTAG, Answers
+from geo_ray.features.evidence import KINDS
+from geo_ray.places.gazetteer import gazetteer
+from geo_ray.places.tables import COUNTRY, STATE, TOWN, Places
+
+if TYPE_CHECKING:
+    from geo_ray.places.regions.areas import Areas
+
+RESOLUTIONS = pl.Series(["city", "admin1", "country", "none"])
+_PHRASES = {
+    "location": "profile names ",
+    "description": "description names ",
+    "text": "text names ",
+    "context": "language or time zone suggests ",
+    "encoder": "wording suggests ",
+}
+# Indexed by kind, which is GEOTAG (-2) or -1 where there is no piece of evidence.
+_OPENINGS = pl.Series([*(_PHRASES[kind] for kind in KINDS), "geotagged in ", None])
+
+
+def to_columns(answers: Answers, places: Places, areas: "Areas | None", min_confidence: float) -> pl.DataFrame:
+    descriptions = gazetteer().descriptions
+
+    def as_listed(place: np.ndarray) -> np.ndarray:
+        """A site goes by the name of the city that it lies in."""
+        return np.where(place < len(descriptions), place, places.core[place])
+
+    town = as_listed(answers.town)
+    named = descriptions[town]
+    if areas:
+        lat, lon, region = areas.lat[answers.area], areas.lon[answers.area], pl.Series(areas.names)[answers.area]
+    else:
+        lat, lon, region = places.lat[town], places.lon[town], named["name"]
+    confidences = answers.confidences.round(4)
+    is_given = confidences[:, 0] >= min_confidence
+    level = np.where(is_given, answers.level, len(RESOLUTIONS) - 1)
+
+    def where(given: np.ndarray, values: pl.Series) -> pl.Series:
+        return values if given.all() else values.set(pl.Series(~given), None)
+
+    reasons = pl.DataFrame(
+        _OPENINGS.gather(kinds).rename(str(slot)) + descriptions["title"].gather(as_listed(place))
+        for slot, (kinds, place) in enumerate(zip(answers.reason_kinds.T, answers.reason_places.T, strict=True))
+    )
+    evidence = reasons.select(pl.concat_str(pl.all(), separator="; ", ignore_nulls=True)).to_series()
+    return pl.DataFrame(
+        {
+            "lat": where(is_given, pl.Series(lat.round(5))),
+            "lon": where(is_given, pl.Series(lon.round(5))),
+            "region": where(is_given, region),
+            "resolution": RESOLUTIONS.gather(level),
+            "city": where(level == TOWN, named["name"]),
+            "geonames_id": where(level == TOWN, named["geonames_id"]),
+            "admin1": where(level <= STATE, named["admin1"]),
+            "admin1_code": where(level <= STATE, named["admin1_code"]),
+            "country": where(level <= COUNTRY, named["country"]),
+            **dict(zip(CONFIDENCES, confidences.T, strict=True)),
+            "source": pl.Series(["model", "geotag"]).gather((answers.reason_kinds[:, 0] == GEOTAG).astype(int)),
+            "evidence": where(is_given, evidence),
+        }
+    )

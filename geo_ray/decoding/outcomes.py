@@ -1,0 +1,40 @@
+"""Compare answers with the truth."""
+
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from geo_ray.decoding.answers import CONFIDENCES, Answers
+from geo_ray.evaluation.calibration import Calibration
+from geo_ray.features.targets import Truth
+from geo_ray.places.distance import NEAR_KM, distance_km
+from geo_ray.places.tables import Places
+
+if TYPE_CHECKING:
+    from geo_ray.places.regions.areas import Areas
+
+
+def outcomes_of(answers: Answers, truth: Truth, places: Places, areas: "Areas | None") -> pl.DataFrame:
+    if areas:
+        km = distance_km(truth.lat, truth.lon, areas.lat[answers.area], areas.lon[answers.area])
+        in_region = answers.area == truth.area
+    else:
+        km = distance_km(truth.lat, truth.lon, places.lat[answers.town], places.lon[answers.town])
+        in_region = places.metro[answers.town] == places.metro[truth.place]
+    return pl.DataFrame(
+        {
+            "km": km,
+            "in_region": in_region,
+            "in_state": places.state[answers.town] == places.state[truth.place],
+            "in_country": places.country[answers.town] == places.country[truth.place],
+            "as_promised": in_region if areas and areas.are_named else km <= NEAR_KM,
+            **dict(zip(CONFIDENCES, answers.confidences.round(4).T, strict=True)),
+        }
+    )
+
+
+def calibrate(outcomes: pl.DataFrame) -> dict[str, Calibration]:
+    """From the outcomes of a model that is not yet calibrated."""
+    ordered = outcomes.sort(pl.all())
+    events = zip(CONFIDENCES, ("as_promised", "in_state", "in_country"), strict=True)
+    return {name: Calibration.fit(ordered[name].to_numpy(), ordered[event].to_numpy()) for name, event in events}

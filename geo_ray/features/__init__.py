@@ -1,0 +1,1 @@
+"""Subjects to numbers: tokens, located evidence, and candidate places with their features."""

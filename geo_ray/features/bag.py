@@ -1,0 +1,80 @@
+"""A hashed bag of words and letter n-grams for each field: the bag encoder's input."""
+
+import numpy as np
+import polars as pl
+
+from geo_ray.arrays import Ragged, kernel, offsets_of
+from geo_ray.features.reading import Reading
+from geo_ray.text import tokens as text
+from geo_ray.text.hashing import SEED, extend, extend_all, find, hash_exactly
+from geo_ray.text.tokens import Tokens
+
+# For each field: the space that its words are hashed in, and the length of its n-grams (0 for none).
+# Fields that share a space share what is learnt about a word.
+WORDED = {"user_location": (1, 4), "user_description": (2, 0), "user_name": (3, 3), "text": (2, 0)}
+CATEGORIES = "lang", "source", "user_timezone", "user_utc_offset"
+BAGS = len(WORDED) + 1
+_EDGE, _GRAM, _HANDLE = 1, 2, 3
+
+
+def hashed_bags(reading: Reading) -> list[Ragged]:
+    bags = [Ragged(*_hash_words(reading.tokens(field), *settings)) for field, settings in WORDED.items()]
+    named = reading.subjects.select(f"{name}=" + pl.col(name).cast(pl.String) for name in CATEGORIES)
+    present = np.stack([column.is_not_null().to_numpy() for column in named], axis=1)
+    hashes = np.stack([hash_exactly(column) for column in named], axis=1)
+    return [*bags, Ragged(offsets_of(present.nonzero()[0], len(named)), hashes[present])]
+
+
+def bag_inputs(reading: Reading, vocabulary: np.ndarray) -> dict[str, Ragged]:
+    """`tokens`: each subject's known tokens, bag after bag. `sizes`: how many each bag has."""
+    bags = hashed_bags(reading)
+    offsets, hashes = zip(*bags, strict=True)
+    tokens, sizes = _look_up(offsets, hashes, vocabulary)
+    by_subject = np.concatenate([[0], sizes.cumsum()[BAGS - 1 :: BAGS]])
+    return {"tokens": Ragged(by_subject, tokens), "sizes": Ragged(np.arange(0, len(sizes) + 1, BAGS), sizes)}
+
+
+@kernel
+def _hash_words(tokens: Tokens, space: int, gram: int) -> tuple:
+    token_rows, starts, flags, letters = tokens
+    rows, hashes = np.zeros(len(token_rows), np.int64), np.empty(3 * len(flags) + len(letters), np.uint64)
+    seed = extend(SEED, space)
+    count = 0
+    for row in range(len(rows) - 1):
+        for token in range(token_rows[row], token_rows[row + 1]):
+            start, end = starts[token], starts[token + 1]
+            hashes[count] = extend_all(extend(seed, _HANDLE) if flags[token] & text.HANDLE else seed, letters, start, end)
+            count += 1
+            # Letters of a script without spaces make words in twos and threes.
+            following = token + 1
+            while flags[token] & text.UNSPACED and following < min(token + 3, token_rows[row + 1]):
+                if flags[following] != text.UNSPACED:
+                    break
+                hashes[count] = extend(hashes[count - 1], letters[starts[following]])
+                count += 1
+                following += 1
+            for first in range(start - 1, end - gram + 2 if 0 < gram <= end - start else start - 1):
+                state = extend(seed, _GRAM)
+                for at in range(first, first + gram):
+                    state = extend(state, letters[at] if start <= at < end else _EDGE)
+                hashes[count] = state
+                count += 1
+        rows[row + 1] = count
+    return rows, hashes[:count]
+
+
+@kernel
+def _look_up(offsets: tuple, hashes: tuple, vocabulary: np.ndarray) -> tuple:
+    subjects, total = len(offsets[0]) - 1, 0
+    for bag in hashes:
+        total += len(bag)
+    tokens, sizes = np.empty(total, np.int32), np.zeros(subjects * BAGS, np.int32)
+    count = 0
+    for row in range(subjects):
+        for bag in range(BAGS):
+            bounds, keys, before = offsets[bag], hashes[bag], count
+            for at in range(bounds[row], bounds[row + 1]):
+                tokens[count] = find(vocabulary, keys[at])
+                count += tokens[count] >= 0
+            sizes[row * BAGS + bag] = count - before
+    return tokens[:count], sizes

@@ -1,0 +1,119 @@
+"""The places that the evidence proposes, and how much of each kind of evidence lies near each."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geo_ray.arrays import kernel
+from geo_ray.features.context import Contexts
+from geo_ray.features.evidence import CONTEXT, Evidence
+from geo_ray.places.distance import chord_km, falloff
+from geo_ray.places.tables import COUNTRY, HUBS, STATE, TOWN, WORLD, Places
+
+MOST_CANDIDATES = 40
+# A piece this heavy also proposes what surrounds it, or its main cities.
+WORTH_EXPANDING = 0.15
+CLOSE_KM, AROUND_KM = 25, 120
+OWN_FEATURES = 7
+# For each kind of evidence, its weight: at the candidate, close to it, around it (or, for an area, in it),
+# on its state, on its country, anywhere in its country; and the kind's heaviest town and heaviest area.
+AT, CLOSE, AROUND, ON_STATE, ON_COUNTRY, IN_COUNTRY, TOP_TOWN, TOP_AREA = range(8)
+KIND_FEATURES = 8
+
+
+class Candidates(NamedTuple):
+    rows: np.ndarray  # [subjects + 1] each subject's first candidate
+    place: np.ndarray
+    features: np.ndarray  # [candidates, features]
+
+
+def feature_count(kinds: int) -> int:
+    return OWN_FEATURES + KIND_FEATURES * kinds
+
+
+def list_candidates(evidence: Evidence, kinds: int, places: Places, contexts: Contexts, world: int) -> Candidates:
+    """`world` is the place that stands for anywhere else, or -1 if there is nowhere else."""
+    rows, place = _propose(evidence, places, world)
+    features = _weigh_evidence(rows, place, evidence, feature_count(kinds), places, contexts)
+    return Candidates(rows, place, features)
+
+
+@kernel
+def _propose(evidence: Evidence, places: Places, world: int) -> tuple:
+    piece_rows, kind, place, weight, _ = evidence
+    level, metro, state, country, hubs = places.level, places.metro, places.state, places.country, places.hubs
+    rows, proposed = np.zeros(len(piece_rows), np.int64), np.empty(len(piece_rows) * MOST_CANDIDATES, np.int32)
+
+    def add(candidate: int, row: int) -> None:
+        if candidate < 0 or rows[row + 1] - rows[row] == MOST_CANDIDATES:
+            return
+        for slot in range(rows[row], rows[row + 1]):
+            if proposed[slot] == candidate:
+                return
+        proposed[rows[row + 1]] = candidate
+        rows[row + 1] += 1
+
+    for row in range(len(rows) - 1):
+        rows[row + 1] = rows[row]
+        add(world, row)
+        # The context comes first, since it always offers a town to answer with.
+        for piece in range(piece_rows[row], piece_rows[row + 1]):
+            add(place[piece] if kind[piece] == CONTEXT else -1, row)
+        for piece in range(piece_rows[row], piece_rows[row + 1]):
+            named = place[piece]
+            add(named, row)
+            if weight[piece] >= WORTH_EXPANDING:
+                add(country[named], row)
+                add(state[named] if kind[piece] != CONTEXT else -1, row)
+                add(metro[named] if level[named] == TOWN else -1, row)
+                for hub in range(HUBS):
+                    add(hubs[named, hub], row)
+    return rows, proposed[: rows[-1]]
+
+
+@kernel
+def _weigh_evidence(
+    rows: np.ndarray, proposed: np.ndarray, evidence: Evidence, width: int, places: Places, contexts: Contexts
+) -> np.ndarray:
+    piece_rows, kind, place, weight, _ = evidence
+    level, state, country, xyz, zone = places.level, places.state, places.country, places.xyz, places.zone
+    people, people_around = places.people, places.people_around
+    of_row, lift = contexts
+    features = np.zeros((len(proposed), width), np.float32)
+    for row in range(len(rows) - 1):
+        for at in range(rows[row], rows[row + 1]):
+            candidate = proposed[at]
+            own_level, own_lift = level[candidate], lift[of_row[row], zone[candidate]]
+            features[at, 0], features[at, 1] = own_level == STATE, own_level == COUNTRY
+            features[at, 2] = own_level == WORLD
+            features[at, 3] = (np.log(people[candidate]) - 13) / 4
+            features[at, 4] = np.log(people_around[candidate] / people[candidate]) / 4
+            features[at, 5] = (np.log(people_around[candidate] * own_lift) + 6) / 4
+            features[at, 6] = np.log(own_lift / lift[0, zone[candidate]]) / 4
+            for piece in range(piece_rows[row], piece_rows[row + 1]):
+                named, mass, block = place[piece], weight[piece], OWN_FEATURES + KIND_FEATURES * kind[piece]
+                top = block + (TOP_TOWN if level[named] == TOWN else TOP_AREA)
+                features[at, top] = max(features[at, top], mass)
+                if named == candidate:
+                    features[at, block + AT] += mass
+                if own_level == TOWN and level[named] == TOWN:
+                    km = chord_km(xyz, candidate, named)
+                    if km < 4 * AROUND_KM:
+                        features[at, block + CLOSE] += mass * falloff(km, CLOSE_KM)
+                        features[at, block + AROUND] += mass * falloff(km, AROUND_KM)
+                if country[named] != country[candidate]:
+                    continue
+                if level[named] == COUNTRY:
+                    features[at, block + ON_COUNTRY] += mass
+                    continue
+                features[at, block + IN_COUNTRY] += mass
+                if named == state[candidate]:
+                    features[at, block + ON_STATE] += mass
+                elif level[named] == TOWN and (candidate == state[named] or own_level == COUNTRY):
+                    features[at, block + AROUND] += mass
+    # Odds multiply, so small weights matter on a log scale. The fourth root is as good, and far cheaper.
+    for at in range(len(proposed)):
+        masses = features[at, OWN_FEATURES:]
+        for column in range(len(masses)):
+            masses[column] = np.sqrt(np.sqrt(min(masses[column], np.float32(2))))
+    return features

@@ -1,0 +1,124 @@
+"""A model, and the folder of safetensors, Parquet and JSON that it is kept in."""
+
+import io
+import json
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+import safetensors.numpy
+
+from geo_ray.config import Config, Unit
+from geo_ray.encoders import Encoder
+from geo_ray.errors import UsageError
+from geo_ray.evaluation.calibration import Calibration
+from geo_ray.features.featuriser import Priors
+from geo_ray.places.gazetteer import gazetteer
+from geo_ray.places.tables import COUNTRY, STATE, WORLD
+from geo_ray.storage import Location
+
+if TYPE_CHECKING:
+    from geo_ray.places.regions.areas import Areas
+
+FORMAT, FORMAT_VERSION = "geo-ray model", 1
+MANIFEST, WEIGHTS, CLASSES, REGIONS = "model.json", "weights.safetensors", "classes.parquet", "regions.parquet"
+MODEL_FILES = MANIFEST, WEIGHTS, CLASSES, REGIONS
+
+
+@dataclass(frozen=True)
+class Model:
+    priors: Priors
+    ranker: dict[str, np.ndarray]
+    calibration: dict[str, Calibration] = field(default_factory=dict)
+    unit: Unit | None = None  # what it was trained to locate; None for the built-in model
+    encoder: Encoder | None = None
+    areas: "Areas | None" = None
+    training: dict[str, Any] = field(default_factory=dict)  # its settings, counts and dev figures
+
+
+def save_model(model: Model, folder: Location) -> None:
+    manifest = {
+        "format": FORMAT,
+        "version": FORMAT_VERSION,
+        "unit": model.unit,
+        "encoder": model.encoder and model.encoder.config.model_dump(),
+        "has_regions": model.areas is not None,
+        "calibration": model.calibration,
+        "training": model.training,
+        "adoption": model.priors.adoption,
+    }
+    groups = {"trust": model.priors.trust, "ranker": model.ranker}
+    if encoder := model.encoder:
+        groups |= {"encoder": encoder.weights, "slot": {"vocabulary": encoder.vocabulary, "head": encoder.head}}
+        if not model.areas:
+            _write_table(_pin_places(encoder.classes), folder / CLASSES)
+    if model.areas:
+        _write_table(model.areas.to_table(), folder / REGIONS)
+    arrays = {f"{group}.{name}": np.ascontiguousarray(a) for group, own in groups.items() for name, a in own.items()}
+    (folder / WEIGHTS).write_bytes(safetensors.numpy.save(arrays))
+    (folder / MANIFEST).write_bytes(json.dumps(manifest, indent=1).encode() + b"\n")
+
+
+def load_model(path: object = None) -> Model:
+    """With no path, the built-in model."""
+    folder = Location.of(files("geo_ray") / "builtin" if path is None else path)
+    if not (folder / MANIFEST).exists():
+        raise UsageError(f"{path} is not a model: it has no {MANIFEST}. `geo-ray train` makes one.")
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["version"] > FORMAT_VERSION:
+            raise UsageError(f"{path} was made by a later geo-ray (format {manifest['version']}). Upgrade geo-ray.")
+        return _read_model(manifest, folder)
+    except UsageError:
+        raise
+    except (ValueError, KeyError, TypeError, safetensors.SafetensorError, pl.exceptions.PolarsError) as error:
+        raise UsageError(f"The model in {path} is damaged ({error}). Copy or train it again.") from error
+
+
+def _read_model(manifest: dict[str, Any], folder: Location) -> Model:
+    groups: dict[str, dict[str, np.ndarray]] = {}
+    for key, values in safetensors.numpy.load((folder / WEIGHTS).read_bytes()).items():
+        group, _, name = key.partition(".")
+        groups.setdefault(group, {})[name] = values
+    areas = encoder = None
+    if manifest["has_regions"]:
+        from geo_ray.places.regions.areas import Areas
+
+        areas = Areas.from_table(_read_table(folder / REGIONS))
+    if manifest["encoder"]:
+        classes = site_rows(areas) if areas else _find_places(_read_table(folder / CLASSES))
+        config = Config(encoder=manifest["encoder"]).encoder
+        encoder = Encoder(config, groups["slot"]["vocabulary"], classes, groups["encoder"], groups["slot"]["head"])
+    calibration = {name: Calibration(*line) for name, line in manifest["calibration"].items()}
+    priors = Priors(manifest["adoption"], groups["trust"])
+    return Model(priors, groups["ranker"], calibration, manifest["unit"], encoder, areas, manifest["training"])
+
+
+def site_rows(areas: "Areas") -> np.ndarray:
+    """A model's own areas have the first sites."""
+    return len(gazetteer().places.level) + np.arange(len(areas.names))
+
+
+def _pin_places(rows: np.ndarray) -> pl.DataFrame:
+    """By level and position, which outlast the gazetteer's row numbers."""
+    places = gazetteer().places
+    return pl.DataFrame({"level": places.level[rows], "lat": places.lat[rows], "lon": places.lon[rows]})
+
+
+def _find_places(pins: pl.DataFrame) -> np.ndarray:
+    earth = gazetteer()
+    level, town = pins["level"].to_numpy(), earth.nearest_town(pins["lat"].to_numpy(), pins["lon"].to_numpy())
+    state, country = earth.places.state[town], earth.places.country[town]
+    choices = np.where(state >= 0, state, country), country, earth.world
+    return np.select([level == STATE, level == COUNTRY, level == WORLD], choices, town)
+
+
+def _write_table(table: pl.DataFrame, file: Location) -> None:
+    with file.open("wb") as stream:
+        table.write_parquet(stream)
+
+
+def _read_table(file: Location) -> pl.DataFrame:
+    return pl.read_parquet(io.BytesIO(file.read_bytes()))
