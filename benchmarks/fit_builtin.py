@@ -20,9 +20,9 @@ from geo_ray.evaluation.metrics import measure
 from geo_ray.features.candidates import feature_count
 from geo_ray.features.context import ContextPrior
 from geo_ray.features.evidence import ENCODER
-from geo_ray.features.featuriser import Featuriser, Priors
+from geo_ray.features.featuriser import Priors
 from geo_ray.features.name_matches import FIELDS, TRAITS, NameMatcher
-from geo_ray.features.ranking_examples import COPIES, drop_fields, ranking_examples
+from geo_ray.features.dropout import with_fields_dropped
 from geo_ray.features.reading import Reading
 from geo_ray.features.targets import place_labels
 from geo_ray.locator import Locator
@@ -36,8 +36,7 @@ from geo_ray.posts.archive import open_archive, read_split
 from geo_ray.posts.holdout import CALIBRATION, DEV, FIT, roles
 from geo_ray.posts.labels import examples_of
 from geo_ray.posts.tally import Tally
-from geo_ray.saved_model import Model, save_model
-from geo_ray.storage import Location
+from geo_ray.saved_model import Model, model_files
 
 SCHEDULE = Schedule(epochs=12, min_steps=1, batch_size=256, learning_rate=0.01, weight_decay=0.05)
 TRUST_WIDTH, RANKER_WIDTH = 24, 32
@@ -90,11 +89,11 @@ def fit_trust(users: pl.DataFrame, adoption: dict[str, float]) -> dict[str, np.n
 
 def fit_builtin(examples: pl.DataFrame, config: Config) -> Model:
     torch.manual_seed(config.train.seed)
-    users, places = examples.filter(role=FIT), gazetteer().places
-    copies = pl.concat(drop_fields(users, config.ranker.field_dropout, copy) for copy in range(COPIES))
+    users = examples.filter(role=FIT)
+    copies = with_fields_dropped(users, config.ranker.field_dropout)
     adoption = fit_adoption(users)
     priors = Priors(adoption, fit_trust(copies, adoption))
-    ranked = ranking_examples(copies, place_labels(copies), Featuriser(priors, places), places)
+    ranked = Locator(Model(priors, ranker={})).ranking_examples(copies)
     model = Model(priors, fit(Ranker(feature_count(ENCODER), RANKER_WIDTH), to_table(ranked)))
     model = replace(model, calibration=calibrate(Locator(model).judge(examples.filter(role=CALIBRATION))))
     return replace(model, training={"users": len(users), "dev": measure(Locator(model).judge(examples.filter(role=DEV)))})
@@ -107,7 +106,8 @@ def main() -> None:
     arguments, config = parser.parse_args(), Config()
     model = fit_builtin(read_examples(arguments.posts, config), config)
     arguments.out.mkdir(exist_ok=True)
-    save_model(model, Location.of(arguments.out))
+    for name, content in model_files(model).items():
+        (arguments.out / name).write_bytes(content)
     print({name: value for name, value in model.training["dev"].items() if name != "intervals"})
 
 

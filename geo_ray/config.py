@@ -5,14 +5,26 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from importlib.resources import files
-from typing import Any, Literal
+from os import PathLike, fspath
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
 from geo_ray.errors import UsageError
 
 Unit = Literal["user", "post"]
 By = Literal["user", "post", "author"]
+
+
+def _listed(value: Any) -> Any:
+    """`a,b` and `["a,b", "c"]` are lists too."""
+    items = [value] if isinstance(value, str) else value
+    if not isinstance(items, list | tuple):
+        return value
+    return list(dict.fromkeys(part.strip() for item in items for part in str(item).split(",") if part.strip()))
+
+
+Names = Annotated[list[str], BeforeValidator(_listed)]
 
 
 class Section(BaseModel):
@@ -25,19 +37,19 @@ class InputConfig(Section):
     date_format: str | None = None
     since: datetime | None = None
     until: datetime | None = None
-    keep: list[str] = []
+    keep: Names = []
 
 
 class RegionsConfig(Section):
     scheme: str | None = None  # cities, kdtree or a GeoJSON file; unset, the model's own, else cities
     key: str = "name"
     min_users: PositiveInt = 3
-    max_cities: PositiveInt = 2000
+    max_classes: PositiveInt = 2000
     cell_users: PositiveInt = 50
 
 
 class OutputConfig(Section):
-    within: list[str] = []
+    within: Annotated[Names, AfterValidator(lambda codes: [code.upper() for code in codes])] = []
     min_confidence: float = Field(0, ge=0, le=1)
 
 
@@ -99,25 +111,48 @@ class Config(Section):
     runtime: RuntimeConfig = RuntimeConfig()
 
 
+# The settings that have an option of their own, on the command line and in Python.
+OPTIONS = {
+    "by": "by",
+    "columns": "input.columns",
+    "encoding": "input.encoding",
+    "since": "input.since",
+    "until": "input.until",
+    "keep": "input.keep",
+    "regions": "regions.scheme",
+    "region_key": "regions.key",
+    "within": "output.within",
+    "min_confidence": "output.min_confidence",
+    "address": "runtime.address",
+}
+
+
 def load_config(
-    overrides: Mapping[str, Any] | None = None, preset: str = "default", file: str | None = None
+    preset: str = "default", config: object = None, settings: Mapping[str, Any] | None = None, **options: Any
 ) -> Config:
-    """`overrides` has dotted keys. A value of None leaves its setting alone."""
+    """A preset, a TOML file, `settings` by dotted key, then OPTIONS. None leaves a setting alone."""
+    if unknown := options.keys() - OPTIONS.keys():
+        raise UsageError(f"There is no option `{min(unknown)}`. The options are: {', '.join(OPTIONS)}.")
     presets = {entry.name.removesuffix(".toml"): entry for entry in (files("geo_ray") / "presets").iterdir()}
     if preset not in presets:
         raise UsageError(f"There is no preset `{preset}`. The presets are: {', '.join(sorted(presets))}.")
-    layers = [tomllib.loads(presets[preset].read_text()), _read_toml(file) if file else {}, overrides or {}]
+    layers = [
+        tomllib.loads(presets[preset].read_text()),
+        _read_toml(str(config)) if config else {},
+        settings or {},
+        {OPTIONS[name]: value for name, value in options.items()},
+    ]
     known = dict(_flatten(Config().model_dump()))
-    settings: dict[str, Any] = {}
+    chosen: dict[str, Any] = {}
     for key, value in (pair for layer in layers for pair in _flatten(layer)):
         if key not in known:
             nearest = difflib.get_close_matches(key, known, n=1, cutoff=0)[0]
             raise UsageError(f"There is no setting `{key}`. Did you mean `{nearest}`?")
         if value is not None:
             section, _, name = key.rpartition(".")
-            (settings.setdefault(section, {}) if section else settings)[name] = value
+            (chosen.setdefault(section, {}) if section else chosen)[name] = fspath(value) if isinstance(value, PathLike) else value
     try:
-        return Config(**settings)
+        return Config(**chosen)
     except ValidationError as error:
         fault = error.errors()[0]
         key = ".".join(map(str, fault["loc"]))

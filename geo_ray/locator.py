@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from geo_ray.arrays import Ragged
 from geo_ray.config import By, Config, Unit
 from geo_ray.decoding.answers import Answers, Decoder
 from geo_ray.decoding.belief import rank
@@ -15,9 +16,10 @@ from geo_ray.decoding.outcomes import outcomes_of
 from geo_ray.encoders import EncoderWitness
 from geo_ray.errors import UsageError
 from geo_ray.features.featuriser import Featuriser
-from geo_ray.features.targets import Truth, place_labels
+from geo_ray.features.targets import Truth, likelihoods, place_labels
 from geo_ray.places.regions.atlas import Atlas, with_sites
 from geo_ray.places.regions.schemes import scheme_areas
+from geo_ray.places.tables import Places
 from geo_ray.posts.labels import labels_of
 from geo_ray.posts.records import read_records
 from geo_ray.posts.schema import KEPT
@@ -53,7 +55,7 @@ class Locator:
     def locate_posts(self, posts: pl.DataFrame, by: By) -> pl.DataFrame:
         """One row for each user or post. By user or author, `posts` holds all of each user's posts."""
         posts = distinct_posts(posts)
-        unit: Unit = "post" if by == "post" else "user"
+        unit = unit_of(by)
         subjects = subjects_of(posts, unit)
         located = self._locate_subjects(subjects, place_labels(labels_of(posts, unit), self.areas))
         if by == "author":
@@ -72,6 +74,16 @@ class Locator:
         usable = truth.is_usable(self.areas)
         answers = self._answer(examples.filter(usable))
         return outcomes_of(answers, truth.where(usable), self._places, self.areas)
+
+    def ranking_examples(self, examples: pl.DataFrame) -> dict[str, Ragged]:
+        """What a ranker learns from: each candidate's features, and how well it accounts for the label."""
+        _, candidates = self._featuriser(examples)
+        fits = likelihoods(candidates, place_labels(examples, self.areas), self._places, self._atlas)
+        features = candidates.features.astype(np.float16)
+        return {
+            "features": Ragged(candidates.rows * features.shape[1], features.ravel()),
+            "likelihood": Ragged(candidates.rows, fits.astype(np.float32)),
+        }
 
     def prepare(self) -> None:
         """Build now what is otherwise built on first use, so that a bad setting fails before any work."""
@@ -96,7 +108,11 @@ class Locator:
         return Answers(*map(np.concatenate, zip(*parts(), strict=True)))
 
     @functools.cached_property
-    def _places(self) -> Any:
+    def _atlas(self) -> Atlas | None:
+        return Atlas(self.areas, self._places) if self.areas else None
+
+    @functools.cached_property
+    def _places(self) -> Places:
         return with_sites(self.model.areas, None if self.areas is self.model.areas else self.areas)
 
     @functools.cached_property
@@ -111,9 +127,8 @@ class Locator:
         # The chance that a named area is right was calibrated only if they are the model's own.
         if not is_own and any(areas and areas.are_named for areas in (self.areas, self.model.areas)):
             calibration.pop("confidence", None)
-        atlas = self.areas and Atlas(self.areas, self._places)
         is_exact = bool(is_own and self.areas and self.areas.are_named)
-        return Decoder(self._places, calibration, atlas, is_exact, self.config.output.within)
+        return Decoder(self._places, calibration, self._atlas, is_exact, self.config.output.within)
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the gazetteer, which each process maps for itself."""
@@ -124,6 +139,10 @@ def choose_by(asked: By | None, trained_for: Unit | None, has_users: bool) -> By
     if asked in ("user", "author") and not has_users:
         raise UsageError("The input has no user ids. Name their column (--column user_id=NAME), or use --by post.")
     return asked or (trained_for or "user" if has_users else "post")
+
+
+def unit_of(by: By) -> Unit:
+    return "post" if by == "post" else "user"
 
 
 def _merge(others: pl.DataFrame, chosen: pl.DataFrame, is_chosen: np.ndarray) -> pl.DataFrame:

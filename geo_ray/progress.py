@@ -13,6 +13,13 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_
 SECONDS_BETWEEN_LINES = 10
 
 
+class ConsoleHandler(logging.Handler):
+    """Prints above any bar that is being drawn."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        console.print(record.getMessage())
+
+
 @contextmanager
 def progress(task: str, total: int | None = None) -> Iterator[Callable[[], None]]:
     """Yield a function to call after each step. A terminal gets a bar, and a log file gets lines."""

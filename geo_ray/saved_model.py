@@ -1,5 +1,6 @@
 """A model, and the folder of safetensors, Parquet and JSON that it is kept in."""
 
+import hashlib
 import io
 import json
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from geo_ray.errors import UsageError
 from geo_ray.evaluation.calibration import Calibration
 from geo_ray.features.featuriser import Priors
 from geo_ray.places.gazetteer import gazetteer
+from geo_ray.places.regions.atlas import site_rows
 from geo_ray.places.tables import COUNTRY, STATE, WORLD
 from geo_ray.storage import Location
 
@@ -38,7 +40,7 @@ class Model:
     training: dict[str, Any] = field(default_factory=dict)  # its settings, counts and dev figures
 
 
-def save_model(model: Model, folder: Location) -> None:
+def model_files(model: Model) -> dict[str, bytes]:
     manifest = {
         "format": FORMAT,
         "version": FORMAT_VERSION,
@@ -49,16 +51,21 @@ def save_model(model: Model, folder: Location) -> None:
         "training": model.training,
         "adoption": model.priors.adoption,
     }
+    contents = {MANIFEST: json.dumps(manifest, indent=1).encode() + b"\n"}
     groups = {"trust": model.priors.trust, "ranker": model.ranker}
     if encoder := model.encoder:
         groups |= {"encoder": encoder.weights, "slot": {"vocabulary": encoder.vocabulary, "head": encoder.head}}
         if not model.areas:
-            _write_table(_pin_places(encoder.classes), folder / CLASSES)
+            contents[CLASSES] = _parquet(_pin_places(encoder.classes))
     if model.areas:
-        _write_table(model.areas.to_table(), folder / REGIONS)
+        contents[REGIONS] = _parquet(model.areas.to_table())
     arrays = {f"{group}.{name}": np.ascontiguousarray(a) for group, own in groups.items() for name, a in own.items()}
-    (folder / WEIGHTS).write_bytes(safetensors.numpy.save(arrays))
-    (folder / MANIFEST).write_bytes(json.dumps(manifest, indent=1).encode() + b"\n")
+    return {**contents, WEIGHTS: safetensors.numpy.save(arrays)}
+
+
+def fingerprint(model: Model) -> str:
+    arrays = [*model.ranker.values(), *([model.encoder.head] if model.encoder else [])]
+    return hashlib.sha256(b"".join(sorted(array.tobytes() for array in arrays))).hexdigest()[:16]
 
 
 def load_model(path: object = None) -> Model:
@@ -96,11 +103,6 @@ def _read_model(manifest: dict[str, Any], folder: Location) -> Model:
     return Model(priors, groups["ranker"], calibration, manifest["unit"], encoder, areas, manifest["training"])
 
 
-def site_rows(areas: "Areas") -> np.ndarray:
-    """A model's own areas have the first sites."""
-    return len(gazetteer().places.level) + np.arange(len(areas.names))
-
-
 def _pin_places(rows: np.ndarray) -> pl.DataFrame:
     """By level and position, which outlast the gazetteer's row numbers."""
     places = gazetteer().places
@@ -115,9 +117,10 @@ def _find_places(pins: pl.DataFrame) -> np.ndarray:
     return np.select([level == STATE, level == COUNTRY, level == WORLD], choices, town)
 
 
-def _write_table(table: pl.DataFrame, file: Location) -> None:
-    with file.open("wb") as stream:
-        table.write_parquet(stream)
+def _parquet(table: pl.DataFrame) -> bytes:
+    stream = io.BytesIO()
+    table.write_parquet(stream)
+    return stream.getvalue()
 
 
 def _read_table(file: Location) -> pl.DataFrame:

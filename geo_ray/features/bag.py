@@ -19,7 +19,7 @@ _EDGE, _GRAM, _HANDLE = 1, 2, 3
 
 def hashed_bags(reading: Reading) -> list[Ragged]:
     bags = [Ragged(*_hash_words(reading.tokens(field), *settings)) for field, settings in WORDED.items()]
-    named = reading.subjects.select(f"{name}=" + pl.col(name).cast(pl.String) for name in CATEGORIES)
+    named = reading.subjects.select(pl.col(name).cast(pl.String) + f"={name}" for name in CATEGORIES)
     present = np.stack([column.is_not_null().to_numpy() for column in named], axis=1)
     hashes = np.stack([hash_exactly(column) for column in named], axis=1)
     return [*bags, Ragged(offsets_of(present.nonzero()[0], len(named)), hashes[present])]

@@ -49,7 +49,7 @@ def clean(draft: pl.DataFrame, config: InputConfig, tally: Tally) -> pl.DataFram
     )
     posts = _within_dates(_identify_by_handle(posts), config, tally)
     tally.posts += (~posts["is_deleted"]).arg_true().len()
-    tally.with_user += posts["user_id"].count()
+    tally.with_user += posts["user_id"].filter(~posts["is_deleted"]).count()
     return posts
 
 

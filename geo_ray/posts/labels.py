@@ -10,13 +10,17 @@ from geo_ray.posts.schema import GEOTAG
 from geo_ray.posts.subjects import distinct_posts, subjects_of
 
 NEWEST_POINTS = 300
+IS_TAGGED = pl.col("lat").is_not_null() | pl.col("region").is_not_null()
+NO_LABELS = (
+    "A label is a GPS point, a tagged place up to 150 km across, a table's `lat` and `lon`, or a `region` that "
+    "names a town. With --regions FILE.geojson, it must lie in one of those areas, or name one."
+)
 
 
 def examples_of(posts: pl.DataFrame, unit: Unit) -> pl.DataFrame:
     """The subjects that have a label, with it."""
     posts = distinct_posts(posts)
-    is_tagged = pl.col("lat").is_not_null() | pl.col("region").is_not_null()
-    posts = posts.filter(is_tagged if unit == "post" else is_tagged.any().over("user_id"))
+    posts = posts.filter(IS_TAGGED if unit == "post" else IS_TAGGED.any().over("user_id"))
     return subjects_of(posts, unit).hstack(labels_of(posts, unit))
 
 

@@ -69,8 +69,11 @@ def index_names(rows: pl.DataFrame, subdivisions: pl.DataFrame) -> Names:
         .with_row_index("row")
     )
     senses = (
-        senses.sort("use", "people")
+        senses.with_columns(division=rows["division"].gather(senses["place"]))
+        .sort("use", "people")
         .unique(["key", "place"], keep="first")
+        # A county adds nothing to the town that it is named after.
+        .filter((pl.col("use") != VICINITY) | ~(pl.col("use") == MAIN).any().over("key", "division"))
         .join(names["key", "row"], on="key")
         .sort("row", -pl.col("people"), "place")
     )

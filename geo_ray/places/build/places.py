@@ -65,7 +65,8 @@ def link_places(rows: pl.DataFrame) -> Places:
     by_km = spread(np.arange(NEAR_KM + 1))
     core, metro, around, near = _survey(lat[:towns].copy(), xyz, people, state, country, by_km)
     core = core[core]
-    city = np.where(people < LARGE_CITY, core, np.arange(len(core))).astype(np.int32)
+    is_central = np.linalg.norm(xyz - xyz[core], axis=1) < _radius_km(people[core]) / 2
+    city = np.where((people < LARGE_CITY) | is_central, core, np.arange(len(core))).astype(np.int32)
 
     hubs = np.full((len(level), HUBS), -1, np.int32)
     by_size = np.argsort(-people[:towns], kind="stable")
@@ -73,6 +74,11 @@ def link_places(rows: pl.DataFrame) -> Places:
         _choose_hubs(by_size, area_of, xyz, hubs)
     links = core, city, metro[core], hubs
     return Places(level.astype(np.int8), lat, lon, xyz, people, state, country, zone, *links, around, near)
+
+
+@kernel
+def _radius_km(people: np.ndarray) -> np.ndarray:
+    return np.sqrt(people / (np.pi * PEOPLE_PER_KM2))
 
 
 @kernel
@@ -94,7 +100,7 @@ def _survey(
             south += 1
         while north < len(lat) and lat[north] < lat[town] + degrees:
             north += 1
-        around[town] = 0
+        around[town] = pull = 0.0
         for other in range(south, north):
             if country[other] != country[town]:
                 continue
@@ -108,9 +114,9 @@ def _survey(
             near[town, 0] += people[other]
             if people[town] < LARGE_CITY and km < METRO_KM and people[other] > people[metro[town]]:
                 metro[town] = other
-            inside = np.pi * km * km * PEOPLE_PER_KM2 < people[other]
-            if inside and people[other] > max(DWARFS * people[town], people[core[town]]):
-                core[town] = other
+            radius = _radius_km(people[other])
+            if km < radius and people[other] > max(DWARFS * people[town], pull * (km + radius)):
+                core[town], pull = other, people[other] / (km + radius)
     return core, metro, around, near
 
 

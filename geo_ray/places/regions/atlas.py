@@ -30,6 +30,11 @@ def with_sites(*schemes: "Areas | None") -> Places:
     return places
 
 
+def site_rows(areas: "Areas") -> np.ndarray:
+    """A model's own areas have the first sites."""
+    return len(gazetteer().places.level) + np.arange(len(areas.names))
+
+
 class Atlas:
     def __init__(self, areas: "Areas", places: Places) -> None:
         """`places` ends with the sites of `areas`."""

@@ -1,0 +1,49 @@
+"""Time a command, and watch the memory of every process that it starts.
+
+    python benchmarks/measure.py geo-ray train DATA/world-2020/train --out model
+"""
+
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+import psutil
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    gigabytes: float
+
+
+def measure(*commands: list[str], watch_memory: bool = True, quiet: bool = True) -> Cost:
+    """Run commands side by side. Memory is the peak sum of PSS, which counts Ray's object store once."""
+    output = subprocess.DEVNULL if quiet else None
+    started = time.perf_counter()
+    running = [subprocess.Popen(command, stdout=output, stderr=output) for command in commands]
+    done, samples = threading.Event(), [0]
+
+    def watch() -> None:
+        while watch_memory and not done.wait(0.5):
+            samples.append(sum(map(_memory, psutil.Process().children(recursive=True))))
+
+    threading.Thread(target=watch, daemon=True).start()
+    statuses = [process.wait() for process in running]
+    done.set()
+    if any(statuses):
+        sys.exit(f"Failed: {commands}")
+    return Cost(time.perf_counter() - started, max(samples) / 1e9)
+
+
+def _memory(process: psutil.Process) -> int:
+    with suppress(psutil.Error):
+        return process.memory_full_info().pss
+    return 0
+
+
+if __name__ == "__main__":
+    cost = measure(sys.argv[1:], quiet=False)
+    print(f"{cost.seconds:.1f} s, {cost.gigabytes:.2f} GB")

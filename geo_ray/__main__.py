@@ -1,0 +1,5 @@
+"""`python -m geo_ray` is the command line."""
+
+from geo_ray.cli import main
+
+main()

@@ -1,0 +1,190 @@
+"""Each command: its arguments, the pipeline that it runs, and what it prints."""
+
+import json as json_format
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import App, Parameter
+
+from geo_ray.cli import summaries
+from geo_ray.cli.options import Common, Regions
+from geo_ray.errors import UsageError
+
+app = App(
+    name="geo-ray",
+    suppress_keyboard_interrupt=False,
+    help="Place social-media users and posts at city or region level.",
+    default_parameter=Parameter(negative=(), show_default=False),
+)
+Several = Annotated[list[str] | None, Parameter(consume_multiple=True)]
+Inputs = Annotated[list[str], Parameter(name="INPUT")]
+DEMO = "geo-ray-demo"
+
+
+@app.command
+def inspect(inputs: Inputs, /, *, common: Common = Common()) -> int:
+    """Say what an archive holds, and what to run next.
+
+    Parameters
+    ----------
+    inputs
+        Files, folders or globs.
+    """
+    from geo_ray.pipelines.inspect import inspect_archive
+
+    survey = inspect_archive(inputs, common.to_config())
+    print(summaries.of_survey(survey, inputs))
+    return summaries.warn(survey.tallies)
+
+
+@app.command
+def locate(
+    inputs: Inputs,
+    /,
+    *,
+    out: str,
+    model: str | None = None,
+    by: Literal["user", "post", "author"] | None = None,
+    within: str | None = None,
+    min_confidence: float | None = None,
+    keep: Several = None,
+    replace: bool = False,
+    regions: Regions = Regions(),
+    common: Common = Common(),
+) -> int:
+    """Locate an archive's users or posts.
+
+    Parameters
+    ----------
+    inputs
+        Files, folders or globs.
+    out
+        The folder of Parquet files to write.
+    model
+        A model that `train` made. The default is the built-in one.
+    by
+        Each user's home, where each post was written, or each post's author's home.
+    within
+        Rule out all countries but these, as in JP,KR.
+    min_confidence
+        Leave the place empty in rows that are less sure than this.
+    keep
+        Input columns to copy to the output.
+    replace
+        Replace an earlier result that had other inputs or settings.
+    """
+    from geo_ray.locator import Locator
+    from geo_ray.pipelines.locate import locate_archive
+    from geo_ray.saved_model import load_model
+
+    config = common.to_config(by=by, within=within, min_confidence=min_confidence, keep=keep, **asdict(regions))
+    located = locate_archive(inputs, out, Locator(load_model(model), config), replace)
+    print(summaries.of_located(located, out))
+    return summaries.warn(located.tallies, out)
+
+
+@app.command
+def train(
+    inputs: Inputs = [],
+    /,
+    *,
+    out: str | None = None,
+    by: Literal["user", "post"] | None = None,
+    preset: str = "default",
+    dev: Several = None,
+    replace: bool = False,
+    regions: Regions = Regions(),
+    common: Common = Common(),
+) -> int:
+    """Train a model on an archive's geotagged posts.
+
+    Parameters
+    ----------
+    inputs
+        Files, folders or globs. With none, it trains on the synthetic demo archive.
+    out
+        The folder to save the model in.
+    by
+        Learn users' homes (the default), or where single posts were written.
+    preset
+        The settings to start from.
+    dev
+        Geotagged posts to report on. The default is a tenth of the users, held out.
+    replace
+        Replace the model that is in that folder.
+    """
+    if inputs and not out:
+        raise UsageError("Say where to save the model: --out FOLDER.")
+    config = common.to_config(preset=preset, by=by, **asdict(regions))
+    from geo_ray.pipelines.train import train_model
+
+    if not inputs:
+        inputs, replace = [_demo_archive()], replace or not out
+        print(f"No input was given, so this trains on the synthetic demo archive in {inputs[0]}.", flush=True)
+    out = out or f"{DEMO}/model"
+    model, tallies = train_model(inputs, out, config, dev or [], replace)
+    print(summaries.of_model(model, out))
+    return summaries.warn(tallies, out)
+
+
+@app.command
+def evaluate(
+    inputs: Inputs,
+    /,
+    *,
+    model: str | None = None,
+    by: Literal["user", "post"] | None = None,
+    within: str | None = None,
+    json: bool = False,
+    regions: Regions = Regions(),
+    common: Common = Common(),
+) -> int:
+    """Score a model against an archive's geotags, which it does not see.
+
+    Parameters
+    ----------
+    inputs
+        Files, folders or globs.
+    model
+        A model that `train` made. The default is the built-in one.
+    by
+        Score users or single posts.
+    within
+        Rule out all countries but these, as in JP,KR.
+    json
+        Print the figures as JSON.
+    """
+    from geo_ray.locator import Locator
+    from geo_ray.pipelines.evaluate import evaluate_archive
+    from geo_ray.saved_model import load_model
+
+    config = common.to_config(by=by, within=within, **asdict(regions))
+    figures, tallies = evaluate_archive(inputs, Locator(load_model(model), config))
+    print(json_format.dumps(figures, indent=2) if json else summaries.of_figures(figures))
+    return summaries.warn(tallies)
+
+
+@app.command
+def demo(*, out: str = DEMO) -> int:
+    """Generate a synthetic archive, train on it and locate it.
+
+    Parameters
+    ----------
+    out
+        The folder to work in.
+    """
+    archive = _demo_archive(out)
+    print(f"Wrote a synthetic archive to {archive}.\n", flush=True)
+    train([archive], out=f"{out}/model", replace=True)
+    print(flush=True)
+    locate([archive], out=f"{out}/located", model=f"{out}/model", replace=True)
+    print(summaries.of_rows(f"{out}/located"))
+    return 0
+
+
+def _demo_archive(folder: str = DEMO) -> str:
+    from geo_ray.posts.synthetic import write_archive
+
+    write_archive(Path(folder, "archive"))
+    return str(Path(folder, "archive"))

@@ -1,0 +1,61 @@
+"""The options that commands share."""
+
+import tomllib
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from geo_ray.errors import UsageError
+
+if TYPE_CHECKING:
+    from geo_ray.config import Config
+
+
+@Parameter(name="*", group="Input and settings")
+@dataclass(kw_only=True)
+class Common:
+    column: list[str] = field(default_factory=list)
+    """Which of a table's columns is one of ours, as in text=body. Repeat it for several."""
+    encoding: str | None = None
+    """The encoding of text files, if it is not UTF-8."""
+    since: str | None = None
+    """Use only posts from this date or time on (UTC), as in 2020-02-01."""
+    until: str | None = None
+    """Use only posts before this date or time."""
+    config: str | None = None
+    """A TOML file of settings."""
+    settings: Annotated[list[str], Parameter(name="--set")] = field(default_factory=list)
+    """One setting, as in encoder.epochs=10. Repeat it for several."""
+    address: str | None = None
+    """A Ray cluster to run on. The default is RAY_ADDRESS, or else this machine alone."""
+
+    def to_config(self, **options: Any) -> "Config":
+        from geo_ray.config import load_config
+
+        shared = asdict(self)
+        columns = _pairs("--column", shared.pop("column")) or None
+        settings = {key: _typed(value) for key, value in _pairs("--set", shared.pop("settings")).items()}
+        return load_config(settings=settings, columns=columns, **shared, **options)
+
+
+@Parameter(name="*", group="Regions")
+@dataclass(kw_only=True)
+class Regions:
+    regions: str | None = None
+    """cities, kdtree, or a GeoJSON file of your own areas. The default is the model's, or cities."""
+    region_key: str | None = None
+    """The GeoJSON property that names each area. The default is `name`."""
+
+
+def _pairs(option: str, given: list[str]) -> dict[str, str]:
+    if malformed := [pair for pair in given if "=" not in pair]:
+        raise UsageError(f"{option} takes NAME=VALUE, not `{malformed[0]}`.")
+    return {name.strip(): value for name, value in (pair.split("=", 1) for pair in given)}
+
+
+def _typed(value: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return value

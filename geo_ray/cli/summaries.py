@@ -1,0 +1,99 @@
+"""What the commands say when they finish."""
+
+import logging
+import shlex
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from geo_ray.pipelines.inspect import Survey
+    from geo_ray.pipelines.locate import Located
+    from geo_ray.posts.tally import Tallies
+    from geo_ray.saved_model import Model
+
+WORTH_TRAINING = 1000
+_FIGURES = {
+    "acc161": ("within 161 km", "{:.1f}%"),
+    "acc161_surest_half": ("  of the surest half", "{:.1f}%"),
+    "median_km": ("median error", "{:,.0f} km"),
+    "mean_km": ("mean error", "{:,.0f} km"),
+    "accuracy": ("right region", "{:.1f}%"),
+    "country_accuracy": ("right country", "{:.1f}%"),
+    "calibration_error": ("calibration error", "{:.3f}"),
+    "brier": ("Brier score", "{:.3f}"),
+}
+
+
+def warn(tallies: "Tallies", folder: str | None = None) -> int:
+    """Tell of what could not be read. Returns the exit status."""
+    log = logging.getLogger("geo_ray")
+    for warning in tallies.warnings():
+        log.warning(warning)
+    if folder and tallies.causes:
+        log.warning(f"{folder}/_rejected lists the lines that were set aside.")
+    return 1 if tallies.damage else 0
+
+
+def of_survey(survey: "Survey", inputs: Sequence[str]) -> str:
+    from geo_ray.posts.schema import VISIBLE
+
+    counts, posts = survey.counts, max(survey.counts["posts"], 1)
+    lines = [
+        ("files", ", ".join(f"{count:,} {kind}" for kind, count in survey.formats.items())),
+        ("posts", f"{counts['posts']:,} ({counts['retweets'] / posts:.0%} retweets)"),
+        ("repeated or deleted", f"{survey.tallies.total('posts') - counts['posts']:,}"),
+        ("set aside", f"{survey.tallies.causes.total():,} lines"),
+        ("users", f"{counts['users']:,}"),
+        ("geotagged", f"{counts['tagged_posts']:,} posts ({counts['tagged_posts'] / posts:.1%}), {counts['tagged_users']:,} users"),
+        ("dates", f"{survey.first:%Y-%m-%d} to {survey.last:%Y-%m-%d}" if survey.first else "none"),
+        ("languages", ", ".join(f"{code[:8]!r} {n / posts:.0%}".replace("'", "") for code, n in survey.languages[:6]) or "none"),
+        ("fields", ", ".join(f"{name} {counts[name] / posts:.0%}" for name in VISIBLE)),
+    ]
+    source = shlex.join(inputs)
+    steps = [f"geo-ray locate {source} --out located"]
+    if (counts["tagged_users"] or counts["tagged_posts"]) >= WORTH_TRAINING:
+        steps = [f"geo-ray train {source} --out model", steps[0] + " --model model"]
+    return _aligned(lines) + "\n\nNext:\n" + "\n".join(f"  {step}" for step in steps)
+
+
+def of_located(located: "Located", out: str) -> str:
+    from geo_ray.decoding.columns import RESOLUTIONS
+
+    counts, tallies = located.counts, located.tallies
+    inferred = counts.filter(source="model")
+    lines = [("geotagged", counts.filter(source="geotag")["rows"].sum())]
+    lines += [(f"resolution {level}", inferred.filter(resolution=level)["rows"].sum()) for level in RESOLUTIONS]
+    total = counts["rows"].sum()
+    noun = "users" if located.by == "user" else "posts"
+    summary = f"Located {total:,} {noun} in {out}, from {tallies.total('posts'):,} posts read.\n"
+    summary += _aligned((label, f"{rows:>{len(f'{total:,}')},}") for label, rows in lines)
+    if located.by == "user" and (anonymous := tallies.total("posts") - tallies.total("with_user")):
+        summary += f"\n{anonymous:,} posts have no user, and so no row. --by post locates them."
+    return summary
+
+
+def of_model(model: "Model", out: str) -> str:
+    saved = f"Saved the model in {out}, trained on {model.training['examples']:,} {model.unit}s."
+    if not model.training["dev"]:
+        return f"{saved} There were too few to hold any out, so how good it is was not measured."
+    return f"{saved}\n{of_figures(model.training['dev'], ' that it never saw')}"
+
+
+def of_figures(figures: dict[str, Any], which: str = "") -> str:
+    lines = (
+        (label, f"{form.format(figures[name]):10} ({' to '.join(map(form.format, figures['intervals'][name]))})")
+        for name, (label, form) in _FIGURES.items()
+    )
+    return f"On {figures['n']:,} {figures['by']}s{which}, with 95% intervals:\n{_aligned(lines)}"
+
+
+def of_rows(folder: str) -> str:
+    import polars as pl
+
+    rows = pl.read_parquet(f"{folder}/*.parquet").filter(source="model").head(8)
+    with pl.Config(tbl_hide_column_data_types=True, tbl_hide_dataframe_shape=True, fmt_str_lengths=80, tbl_width_chars=140):
+        return str(rows.select("user_id", "resolution", "city", "country", "confidence", "evidence"))
+
+
+def _aligned(lines: Iterable[tuple[str, str]]) -> str:
+    return "\n".join(f"  {label:22}{value}" for label, value in lines)

@@ -1,0 +1,1 @@
+"""Whole jobs over archives. The only code that imports Ray."""

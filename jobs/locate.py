@@ -1,0 +1,8 @@
+#!/usr/bin/env python
+"""`ray job submit -- jobs/locate.py ARGUMENTS` runs `geo-ray locate ARGUMENTS` on the cluster."""
+
+import sys
+
+from geo_ray.cli import main
+
+main(["locate", *sys.argv[1:]])
