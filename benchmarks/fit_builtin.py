@@ -41,8 +41,9 @@ from geo_ray.saved_model import Model, model_files
 SCHEDULE = Schedule(epochs=12, min_steps=1, batch_size=256, learning_rate=0.01, weight_decay=0.05)
 TRUST_WIDTH, RANKER_WIDTH = 24, 32
 RIGHT_TOWN_KM = 100
-# A sample of one hour over-counts the countries that were awake, so their rates are pulled towards the mean.
-ADOPTION_POWER, ADOPTION_PRIOR_USERS = 0.8, 2
+ADOPTION_POWER, ADOPTION_PRIOR_USERS = 0.7, 2
+# A short sample misses the countries that are asleep. Posting by solar hour, roughly, relative to evening.
+AWAKE_BY_HOUR = {0: 0.6, 2: 0.2, 4: 0.1, 6: 0.35, 8: 0.7, 12: 0.85, 20: 1.0, 24: 0.6}
 
 
 class Trust(Perceptron):
@@ -54,7 +55,8 @@ class Trust(Perceptron):
 def read_examples(folder: str, config: Config) -> pl.DataFrame:
     splits = open_archive([folder], config.input, config.runtime.split_bytes).splits
     posts = pl.concat(part for split in splits for part in read_split(split, config.input, Tally(split.name)))
-    examples = examples_of(posts, "user").drop_nulls("lat").sort("user_id")
+    first_seen = posts.group_by("user_id").agg(pl.min("created_at"))
+    examples = examples_of(posts, "user").drop_nulls("lat").join(first_seen, on="user_id").sort("user_id")
     return examples.with_columns(role=roles(examples, config.train))
 
 
@@ -69,8 +71,11 @@ def fit(network: torch.nn.Module, examples: pa.Table, schedule: Schedule = SCHED
 def fit_adoption(users: pl.DataFrame) -> dict[str, float]:
     earth = gazetteer()
     rows = np.array(list(earth.countries.values()))
-    seen = np.bincount(earth.places.country[place_labels(users).place], minlength=earth.world)[rows]
-    expected = len(users) * earth.places.people[rows] / earth.places.people[earth.world]
+    truth = place_labels(users)
+    hour = (users["created_at"].dt.hour().to_numpy() + 0.5 + truth.lon / 15) % 24
+    weight = 1 / np.interp(hour, list(AWAKE_BY_HOUR), list(AWAKE_BY_HOUR.values()))
+    seen = np.bincount(earth.places.country[truth.place], weight, earth.world)[rows]
+    expected = weight.sum() * earth.places.people[rows] / earth.places.people[earth.world]
     rates = ((seen + ADOPTION_PRIOR_USERS / 2) / (expected + ADOPTION_PRIOR_USERS)) ** ADOPTION_POWER
     return {code: float(f"{rate:.2g}") for code, rate in zip(earth.countries, rates, strict=True)}
 

@@ -67,24 +67,24 @@ class EncoderConfig(Schedule):
     max_tokens: PositiveInt = 200_000
     folds: int = Field(4, ge=2)
     field_dropout: float = Field(0.15, ge=0, lt=1)
-    token_dropout: float = Field(0.3, ge=0, lt=1)
+    token_dropout: float = Field(0.2, ge=0, lt=1)
     smoothing: float = Field(0.3, ge=0, lt=1)
     smoothing_km: PositiveFloat = 100
     epochs: PositiveInt = 6
     min_steps: PositiveInt = 100
     batch_size: PositiveInt = 256
-    learning_rate: PositiveFloat = 0.01
-    weight_decay: float = Field(0.1, ge=0)
+    learning_rate: PositiveFloat = 0.005
+    weight_decay: float = Field(0.05, ge=0)
 
 
 class RankerConfig(Schedule):
     max_examples: PositiveInt = 100_000
     field_dropout: float = Field(0.35, ge=0, lt=1)
-    epochs: PositiveInt = 6
+    epochs: PositiveInt = 10
     min_steps: PositiveInt = 150
     batch_size: PositiveInt = 256
     learning_rate: PositiveFloat = 0.01
-    weight_decay: float = Field(0.01, ge=0)
+    weight_decay: float = Field(0.1, ge=0)
 
 
 class TrainConfig(Section):

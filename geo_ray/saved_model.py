@@ -14,7 +14,6 @@ import safetensors.numpy
 from geo_ray.config import Config, Unit
 from geo_ray.encoders import Encoder
 from geo_ray.errors import UsageError
-from geo_ray.evaluation.calibration import Calibration
 from geo_ray.features.featuriser import Priors
 from geo_ray.places.gazetteer import gazetteer
 from geo_ray.places.regions.atlas import site_rows
@@ -33,7 +32,7 @@ MODEL_FILES = MANIFEST, WEIGHTS, CLASSES, REGIONS
 class Model:
     priors: Priors
     ranker: dict[str, np.ndarray]
-    calibration: dict[str, Calibration] = field(default_factory=dict)
+    calibration: dict[str, list[float]] = field(default_factory=dict)
     unit: Unit | None = None  # what it was trained to locate; None for the built-in model
     encoder: Encoder | None = None
     areas: "Areas | None" = None
@@ -98,9 +97,8 @@ def _read_model(manifest: dict[str, Any], folder: Location) -> Model:
         classes = site_rows(areas) if areas else _find_places(_read_table(folder / CLASSES))
         config = Config(encoder=manifest["encoder"]).encoder
         encoder = Encoder(config, groups["slot"]["vocabulary"], classes, groups["encoder"], groups["slot"]["head"])
-    calibration = {name: Calibration(*line) for name, line in manifest["calibration"].items()}
     priors = Priors(manifest["adoption"], groups["trust"])
-    return Model(priors, groups["ranker"], calibration, manifest["unit"], encoder, areas, manifest["training"])
+    return Model(priors, groups["ranker"], manifest["calibration"], manifest["unit"], encoder, areas, manifest["training"])
 
 
 def _pin_places(rows: np.ndarray) -> pl.DataFrame:

@@ -14,15 +14,16 @@ if TYPE_CHECKING:
     from geo_ray.places.regions.areas import Areas
 
 RESOLUTIONS = pl.Series(["city", "admin1", "country", "none"])
+# For each kind of evidence: how a piece is told, and how one that stands in for a wider area is.
 _PHRASES = {
-    "location": "profile names ",
-    "description": "description names ",
-    "text": "text names ",
-    "context": "language or time zone suggests ",
-    "encoder": "wording suggests ",
+    "location": ("profile names ", "profile names the area of "),
+    "description": ("description names ", "description names the area of "),
+    "text": ("text names ", "text names the area of "),
+    "context": ("language or time zone suggests ",) * 2,
+    "encoder": ("wording suggests ",) * 2,
 }
-# Indexed by kind, which is GEOTAG (-2) or -1 where there is no piece of evidence.
-_OPENINGS = pl.Series([*(_PHRASES[kind] for kind in KINDS), "geotagged in ", None])
+# GEOTAG and NO_REASON count from the end.
+_OPENINGS = pl.Series([*(phrase for kind in KINDS for phrase in _PHRASES[kind]), "geotagged in ", None, None, None])
 
 
 def to_columns(answers: Answers, places: Places, areas: "Areas | None", min_confidence: float) -> pl.DataFrame:
@@ -45,9 +46,10 @@ def to_columns(answers: Answers, places: Places, areas: "Areas | None", min_conf
     def where(given: np.ndarray, values: pl.Series) -> pl.Series:
         return values if given.all() else values.set(pl.Series(~given), None)
 
+    openings, titled = 2 * answers.reason_kinds + answers.reason_is_vague, as_listed(answers.reason_places)
     reasons = pl.DataFrame(
-        _OPENINGS.gather(kinds).rename(str(slot)) + descriptions["title"].gather(as_listed(place))
-        for slot, (kinds, place) in enumerate(zip(answers.reason_kinds.T, answers.reason_places.T, strict=True))
+        _OPENINGS.gather(openings[:, slot]).rename(str(slot)) + descriptions["title"].gather(titled[:, slot])
+        for slot in range(openings.shape[1])
     )
     evidence = reasons.select(pl.concat_str(pl.all(), separator="; ", ignore_nulls=True)).to_series()
     return pl.DataFrame(

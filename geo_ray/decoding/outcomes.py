@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from geo_ray.decoding.answers import CONFIDENCES, Answers
-from geo_ray.evaluation.calibration import Calibration
+from geo_ray.evaluation.calibration import fit_calibration
 from geo_ray.features.targets import Truth
 from geo_ray.places.distance import NEAR_KM, distance_km
 from geo_ray.places.tables import Places
@@ -28,13 +28,16 @@ def outcomes_of(answers: Answers, truth: Truth, places: Places, areas: "Areas | 
             "in_state": places.state[answers.town] == places.state[truth.place],
             "in_country": places.country[answers.town] == places.country[truth.place],
             "as_promised": in_region if areas and areas.are_named else km <= NEAR_KM,
-            **dict(zip(CONFIDENCES, answers.confidences.round(4).T, strict=True)),
+            "confidence": answers.confidences[:, 0].round(4),
+            **{f"share_{number}": share for number, share in enumerate(answers.shares.T)},
         }
     )
 
 
-def calibrate(outcomes: pl.DataFrame) -> dict[str, Calibration]:
-    """From the outcomes of a model that is not yet calibrated."""
+def calibrate(outcomes: pl.DataFrame) -> dict[str, list[float]]:
     ordered = outcomes.sort(pl.all())
-    events = zip(CONFIDENCES, ("as_promised", "in_state", "in_country"), strict=True)
-    return {name: Calibration.fit(ordered[name].to_numpy(), ordered[event].to_numpy()) for name, event in events}
+    shares, events = ordered.select("^share_.*$").to_numpy(), ordered["as_promised", "in_state", "in_country"]
+    return {
+        name: fit_calibration(shares, own, event.to_numpy())
+        for (name, own), event in zip(CONFIDENCES.items(), events, strict=True)
+    }

@@ -11,7 +11,7 @@ from geo_ray.text.tokens import Tokens
 
 # For each field: the space that its words are hashed in, and the length of its n-grams (0 for none).
 # Fields that share a space share what is learnt about a word.
-WORDED = {"user_location": (1, 4), "user_description": (2, 0), "user_name": (3, 3), "text": (2, 0)}
+WORDED = {"user_location": (1, 4), "user_description": (1, 0), "user_name": (2, 0), "text": (1, 0)}
 CATEGORIES = "lang", "source", "user_timezone", "user_utc_offset"
 BAGS = len(WORDED) + 1
 _EDGE, _GRAM, _HANDLE = 1, 2, 3

@@ -106,7 +106,7 @@ def _describe(
                     (names.commonness[name[mention]] - 4.0) / 2,
                     1.0 * distinctness(names.people[sense], names.commonness[name[mention]]) / 2,
                     np.log(1.0 * lift[of_row[row], zone] / lift[0, zone]) / 4,
-                    np.log(lift[0, zone] * 4e9) / 4,
+                    max(np.log(lift[0, zone] * places.people[-1]), -1.0) / 4,
                     1.0 * (use == MAIN),
                     1.0 * (use == CODE),
                     1.0 * (use == VICINITY),

@@ -9,7 +9,7 @@ from geo_ray.arrays import rows_of
 from geo_ray.features.candidates import Candidates
 from geo_ray.places.distance import arc_km, spread, to_xyz
 from geo_ray.places.gazetteer import gazetteer
-from geo_ray.places.lookup import places_named
+from geo_ray.places.lookup import cities_at, places_named
 from geo_ray.places.regions.atlas import Atlas
 from geo_ray.places.tables import TOWN, WORLD, Places
 
@@ -24,7 +24,7 @@ class Truth(NamedTuple):
 
     lat: np.ndarray
     lon: np.ndarray
-    place: np.ndarray  # the nearest town; or the state or country, for a label that says no more
+    place: np.ndarray  # a city; or the state or country, for a label that says no more
     area: np.ndarray
 
     def where(self, chosen: np.ndarray) -> "Truth":
@@ -49,7 +49,7 @@ def place_labels(labels: pl.DataFrame, areas: "Areas | None" = None) -> Truth:
             area[by_name] = areas.called(names.tolist())[which]
             lat[area >= 0], lon[area >= 0] = areas.lat[area[area >= 0]], areas.lon[area[area >= 0]]
     has_point = ~np.isnan(lat)
-    place[has_point] = earth.nearest_town(lat[has_point], lon[has_point])
+    place[has_point] = cities_at(lat[has_point], lon[has_point], labels["region"].filter(has_point))
     if areas:
         unplaced = has_point & (area < 0)
         area[unplaced] = areas.holding(lat[unplaced], lon[unplaced])

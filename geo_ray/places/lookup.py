@@ -1,12 +1,40 @@
-"""Look up whole names, such as the labels in a table's `region` column."""
+"""Look up whole names, such as a tagged place's, or the labels in a table's `region` column."""
 
 import numpy as np
 import polars as pl
 
+from geo_ray.arrays import kernel
+from geo_ray.places.distance import to_xyz
 from geo_ray.places.gazetteer import gazetteer
 from geo_ray.places.mentions import find_mentions
-from geo_ray.places.tables import VICINITY
+from geo_ray.places.tables import MAIN, TOWN, VICINITY, Names, Places
+from geo_ray.text.hashing import find, hash_names
 from geo_ray.text.tokens import tokenise
+
+# The centre of a city's box can be nearer to a village than to the city's own centre.
+OWN_NAME_KM = 50
+
+
+def cities_at(lat: np.ndarray, lon: np.ndarray, hints: pl.Series) -> np.ndarray:
+    """The city at each point: the one that its hint names, if that is near."""
+    earth = gazetteer()
+    named = _towns_near(hash_names(hints), to_xyz(lat, lon), earth.names, earth.places)
+    named[named < 0] = earth.city_at(lat[named < 0], lon[named < 0])
+    return named
+
+
+@kernel
+def _towns_near(hashes: np.ndarray, xyz: np.ndarray, names: Names, places: Places) -> np.ndarray:
+    found = np.full(len(hashes), -1)
+    for row, key in enumerate(hashes):
+        name, nearest = find(names.lookup, key), OWN_NAME_KM
+        for sense in range(names.senses[name], names.senses[name + 1] if name >= 0 else 0):
+            town = names.place[sense]
+            if places.level[town] == TOWN and names.use[sense] != VICINITY:
+                km = np.sqrt(((places.xyz[town] - xyz[row]) ** 2).sum()) * (1 if names.use[sense] == MAIN else 1.5)
+                if km < nearest:
+                    found[row], nearest = places.city[town], km
+    return found
 
 
 def places_named(texts: list[str], countries: np.ndarray | None = None) -> np.ndarray:

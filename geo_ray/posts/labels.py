@@ -30,14 +30,14 @@ def labels_of(posts: pl.DataFrame, unit: Unit) -> pl.DataFrame:
         return posts.select(GEOTAG)
     users = posts.select("user_id").drop_nulls().unique(maintain_order=True)
     points = (
-        posts.select("user_id", "created_at", "lat", "lon")
+        posts.select("user_id", "created_at", *GEOTAG)
         .drop_nulls(["user_id", "lat"])
-        .sort("user_id", "created_at", "lat", "lon", descending=True)
+        .sort("user_id", "created_at", *GEOTAG, descending=True)
         .filter(pl.int_range(pl.len()).over("user_id") < NEWEST_POINTS)
     )
     groups = offsets_of(points["user_id"].rle_id().to_numpy().astype(np.int64), points["user_id"].n_unique())
     homes = points[most_central(groups, to_xyz(points["lat"].to_numpy(), points["lon"].to_numpy()))]
-    regions = posts.drop_nulls("region").group_by("user_id").agg(pl.col("region").mode().sort().first())
-    for found in homes, regions:
-        users = users.join(found, on="user_id", how="left", maintain_order="left")
-    return users.select(GEOTAG)
+    by_name = posts.drop_nulls("region").join(homes, on="user_id", how="anti")
+    regions = by_name.group_by("user_id").agg(pl.col("region").mode().sort().first())
+    found = pl.concat([homes, regions], how="diagonal")
+    return users.join(found, on="user_id", how="left", maintain_order="left").select(GEOTAG)

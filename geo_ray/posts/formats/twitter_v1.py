@@ -45,6 +45,7 @@ class Box(Struct, gc=False):
 
 class Place(Struct, gc=False):
     place_type: str | None = None
+    name: str | None = None
     bounding_box: Box | None = None
 
 
@@ -138,7 +139,7 @@ def _row(line: int, tweet: Tweet, tally: Tally) -> tuple | None:
         None if user.utc_offset is None else str(user.utc_offset),
         lat,
         lon,
-        None,
+        tweet.place.name if tweet.place and lat is not None else None,
         tweet.retweeted_status is not None,
         False,
     )
