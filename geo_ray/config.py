@@ -51,6 +51,7 @@ class RegionsConfig(Section):
 class OutputConfig(Section):
     within: Annotated[Names, AfterValidator(lambda codes: [code.upper() for code in codes])] = []
     min_confidence: float = Field(0, ge=0, le=1)
+    elsewhere: float = Field(0.5, ge=0, le=1)  # how far a regional model believes names from outside its region
 
 
 class Schedule(Section):

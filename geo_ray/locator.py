@@ -12,6 +12,7 @@ from geo_ray.config import By, Config, Unit
 from geo_ray.decoding.answers import Answers, Decoder
 from geo_ray.decoding.belief import rank
 from geo_ray.decoding.columns import to_columns
+from geo_ray.decoding.elsewhere import Elsewhere
 from geo_ray.decoding.outcomes import outcomes_of
 from geo_ray.encoders import EncoderWitness
 from geo_ray.errors import UsageError
@@ -103,7 +104,8 @@ class Locator:
         def parts() -> Iterator[Answers]:
             for start in range(0, max(len(subjects), 1), SUBJECTS_AT_ONCE):
                 evidence, candidates = self._featuriser(subjects[start : start + SUBJECTS_AT_ONCE])
-                yield self._decoder(rank(candidates, self.model.ranker), evidence)
+                belief = rank(candidates, self.model.ranker)
+                yield self._decoder(self._elsewhere(belief, candidates) if self._elsewhere else belief, evidence)
 
         return Answers(*map(np.concatenate, zip(*parts(), strict=True)))
 
@@ -119,6 +121,11 @@ class Locator:
     def _featuriser(self) -> Featuriser:
         witness = self.model.encoder and EncoderWitness(self.model.encoder, self._places)
         return Featuriser(self.model.priors, self._places, witness, self.config.output.within)
+
+    @functools.cached_property
+    def _elsewhere(self) -> Elsewhere | None:
+        encoder = self.model.encoder
+        return Elsewhere(encoder.classes, self._places, self.config.output.elsewhere) if encoder else None
 
     @functools.cached_property
     def _decoder(self) -> Decoder:

@@ -31,6 +31,11 @@ def feature_count(kinds: int) -> int:
     return OWN_FEATURES + KIND_FEATURES * kinds
 
 
+def weight_at(candidates: Candidates, kind: int) -> np.ndarray:
+    """The weight that one kind of evidence puts on each candidate itself."""
+    return np.square(np.square(candidates.features[:, OWN_FEATURES + KIND_FEATURES * kind + AT]))
+
+
 def list_candidates(evidence: Evidence, kinds: int, places: Places, contexts: Contexts, world: int) -> Candidates:
     """`world` is the place that stands for anywhere else, or -1 if there is nowhere else."""
     rows, place = _propose(evidence, places, world)

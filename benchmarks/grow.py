@@ -1,0 +1,41 @@
+"""Grow real tweets into a large archive that no cache can flatter."""
+
+import json
+import random
+from pathlib import Path
+
+from xopen import xopen
+
+CHANGED_PROFILES = 1 / 3
+
+
+def grow(source: Path, folder: Path, tweets: int, files: int, geotagged: float = 0.0) -> list[Path]:
+    """Every copy has new ids, new users and its own text. A third of the users get a new profile."""
+    real = []
+    for path in sorted(source.glob("*.jsonl*")):
+        with xopen(path) as stream:
+            real += map(json.loads, stream)
+    words = [word for tweet in real for word in tweet["text"].split()]
+    locations = [tweet["user"]["location"] for tweet in real if tweet["user"]["location"]]
+
+    def copy(number: int) -> dict:
+        generation, at = divmod(number, len(real))
+        tweet, user_id = real[at], f"{generation + 1}{real[at]['user']['id_str']:0>19}"
+        user, own = {**tweet["user"], "id": int(user_id), "id_str": user_id}, random.Random(user_id)
+        if own.random() < CHANGED_PROFILES:
+            user["location"] = f"{own.choice(locations)} {own.choice(words)}"
+            user["description"] = f"{user['description'] or ''} {own.choice(words)}"
+        text = tweet["text"].split()
+        text.insert(chance.randrange(len(text) + 1), " ".join(chance.choices(words, k=2)))
+        stripped = {} if own.random() < geotagged else {"place": None, "geo": None, "coordinates": None}
+        post_id = 10**18 + number
+        return {**tweet, "id": post_id, "id_str": str(post_id), "text": " ".join(text), "user": user, **stripped}
+
+    chance = random.Random(0)
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [folder / f"part-{part}.jsonl" for part in range(files)]
+    for part, path in enumerate(paths):
+        with path.open("w", encoding="utf-8") as stream:
+            for number in range(part, tweets, files):
+                stream.write(json.dumps(copy(number), ensure_ascii=False, separators=(",", ":")) + "\n")
+    return paths
