@@ -1,6 +1,6 @@
 """Fit the built-in model's weights on a folder of geotagged posts.
 
-    python benchmarks/fit_builtin.py DATA/world-2020/train
+python benchmarks/fit_builtin.py DATA/world-2020/train
 """
 
 import argparse
@@ -19,13 +19,12 @@ from geo_ray.encoders import to_batch
 from geo_ray.evaluation.metrics import measure
 from geo_ray.features.candidates import feature_count
 from geo_ray.features.context import ContextPrior
+from geo_ray.features.dropout import with_fields_dropped
 from geo_ray.features.evidence import ENCODER
 from geo_ray.features.featuriser import Priors
 from geo_ray.features.name_matches import FIELDS, TRAITS, NameMatcher
-from geo_ray.features.dropout import with_fields_dropped
 from geo_ray.features.reading import Reading
 from geo_ray.features.targets import place_labels
-from geo_ray.locator import Locator
 from geo_ray.models.batch import Batch
 from geo_ray.models.ranker import Perceptron, Ranker
 from geo_ray.models.step import Stepper, count_epochs
@@ -37,6 +36,7 @@ from geo_ray.posts.holdout import CALIBRATION, DEV, FIT, roles
 from geo_ray.posts.labels import examples_of
 from geo_ray.posts.tally import Tally
 from geo_ray.saved_model import Model, model_files
+from geo_ray.scorer import Scorer
 
 SCHEDULE = Schedule(epochs=12, min_steps=1, batch_size=256, learning_rate=0.01, weight_decay=0.05)
 TRUST_WIDTH, RANKER_WIDTH = 24, 32
@@ -63,7 +63,9 @@ def read_examples(folder: str, config: Config) -> pl.DataFrame:
 def fit(network: torch.nn.Module, examples: pa.Table, schedule: Schedule = SCHEDULE) -> dict[str, np.ndarray]:
     step, generator = Stepper(network, schedule, len(examples)), np.random.default_rng(0)
     for _ in range(count_epochs(schedule, len(examples))):
-        for batch in examples.take(generator.permutation(len(examples))).combine_chunks().to_batches(schedule.batch_size):
+        for batch in (
+            examples.take(generator.permutation(len(examples))).combine_chunks().to_batches(schedule.batch_size)
+        ):
             step(to_batch(from_table(pa.table(batch))))
     return {name: weights.numpy() for name, weights in network.state_dict().items()}
 
@@ -98,10 +100,12 @@ def fit_builtin(examples: pl.DataFrame, config: Config) -> Model:
     copies = with_fields_dropped(users, config.ranker.field_dropout)
     adoption = fit_adoption(users)
     priors = Priors(adoption, fit_trust(copies, adoption))
-    ranked = Locator(Model(priors, ranker={})).ranking_examples(copies)
+    ranked = Scorer(Model(priors, ranker={})).ranking_examples(copies)
     model = Model(priors, fit(Ranker(feature_count(ENCODER), RANKER_WIDTH), to_table(ranked)))
-    model = replace(model, calibration=calibrate(Locator(model).judge(examples.filter(role=CALIBRATION))))
-    return replace(model, training={"users": len(users), "dev": measure(Locator(model).judge(examples.filter(role=DEV)))})
+    model = replace(model, calibration=calibrate(Scorer(model).judge(examples.filter(role=CALIBRATION))))
+    return replace(
+        model, training={"users": len(users), "dev": measure(Scorer(model).judge(examples.filter(role=DEV)))}
+    )
 
 
 def main() -> None:

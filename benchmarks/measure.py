@@ -1,6 +1,6 @@
 """Time a command, and watch the memory of every process that it starts.
 
-    python benchmarks/measure.py geo-ray train DATA/world-2020/train --out model
+python benchmarks/measure.py geo-ray train DATA/world-2020/train --out model
 """
 
 import subprocess

@@ -32,9 +32,7 @@ def locate(posts: "Dataset", locator: "Locator | None" = None, by: "By | None" =
     return locate_dataset(posts, locator or load(), by)
 
 
-def train(
-    inputs: Paths, out: str | PathLike, dev: Paths = (), replace: bool = False, **options: Any
-) -> "Locator":
+def train(inputs: Paths, out: str | PathLike, dev: Paths = (), replace: bool = False, **options: Any) -> "Locator":
     """Train a model, save it in `out` and return it. The options are those of `geo-ray train`."""
     from geo_ray.config import load_config
     from geo_ray.pipelines.train import train_model

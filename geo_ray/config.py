@@ -8,7 +8,16 @@ from importlib.resources import files
 from os import PathLike, fspath
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
 
 from geo_ray.errors import UsageError
 
@@ -50,8 +59,8 @@ class RegionsConfig(Section):
 
 class OutputConfig(Section):
     within: Annotated[Names, AfterValidator(lambda codes: [code.upper() for code in codes])] = []
-    min_confidence: float = Field(0, ge=0, le=1)
-    elsewhere: float = Field(0.5, ge=0, le=1)  # how far a regional model believes names from outside its region
+    min_confidence: float = Field(default=0, ge=0, le=1)
+    elsewhere: float = Field(default=0.5, ge=0, le=1)  # how far a regional model believes names from outside its region
 
 
 class Schedule(Section):
@@ -66,32 +75,32 @@ class EncoderConfig(Schedule):
     kind: Literal["bag"] = "bag"
     width: PositiveInt = 64
     max_tokens: PositiveInt = 200_000
-    folds: int = Field(4, ge=2)
-    field_dropout: float = Field(0.15, ge=0, lt=1)
-    token_dropout: float = Field(0.2, ge=0, lt=1)
-    smoothing: float = Field(0.3, ge=0, lt=1)
+    folds: int = Field(default=4, ge=2)
+    field_dropout: float = Field(default=0.15, ge=0, lt=1)
+    token_dropout: float = Field(default=0.2, ge=0, lt=1)
+    smoothing: float = Field(default=0.3, ge=0, lt=1)
     smoothing_km: PositiveFloat = 100
     epochs: PositiveInt = 6
     min_steps: PositiveInt = 100
     batch_size: PositiveInt = 256
     learning_rate: PositiveFloat = 0.005
-    weight_decay: float = Field(0.05, ge=0)
+    weight_decay: float = Field(default=0.05, ge=0)
 
 
 class RankerConfig(Schedule):
     max_examples: PositiveInt = 100_000
-    field_dropout: float = Field(0.35, ge=0, lt=1)
+    field_dropout: float = Field(default=0.35, ge=0, lt=1)
     epochs: PositiveInt = 10
     min_steps: PositiveInt = 150
     batch_size: PositiveInt = 256
     learning_rate: PositiveFloat = 0.01
-    weight_decay: float = Field(0.1, ge=0)
+    weight_decay: float = Field(default=0.1, ge=0)
 
 
 class TrainConfig(Section):
     workers: PositiveInt | None = None  # unset, one for each GPU, else one for each machine
-    dev_share: float = Field(0.1, gt=0, lt=1)
-    calibration_share: float = Field(0.15, gt=0, lt=1)
+    dev_share: float = Field(default=0.1, gt=0, lt=1)
+    calibration_share: float = Field(default=0.15, gt=0, lt=1)
     seed: int = 0
 
 
@@ -151,7 +160,9 @@ def load_config(
             raise UsageError(f"There is no setting `{key}`. Did you mean `{nearest}`?")
         if value is not None:
             section, _, name = key.rpartition(".")
-            (chosen.setdefault(section, {}) if section else chosen)[name] = fspath(value) if isinstance(value, PathLike) else value
+            (chosen.setdefault(section, {}) if section else chosen)[name] = (
+                fspath(value) if isinstance(value, PathLike) else value
+            )
     try:
         return Config(**chosen)
     except ValidationError as error:

@@ -47,10 +47,12 @@ def to_batch(columns: Mapping[str, Ragged | np.ndarray]) -> "Batch":
 
     from geo_ray.models.batch import LENGTHS
 
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for name, column in columns.items():
-        is_list = isinstance(column, Ragged)
-        arrays |= {name: column.values, name + LENGTHS: np.diff(column.offsets)} if is_list else {name: column}
+        if isinstance(column, Ragged):
+            arrays |= {name: column.values, name + LENGTHS: np.diff(column.offsets)}
+        else:
+            arrays[name] = column
     return {name: torch.from_numpy(values) for name, values in arrays.items()}
 
 
@@ -69,24 +71,28 @@ class EncoderWitness:
     def __init__(self, encoder: Encoder, places: Places) -> None:
         self._encoder, self._level = encoder, places.level
         self._index = build_index(encoder.vocabulary)
-        self._countries, self._country_of = np.unique(places.country[encoder.classes], return_inverse=True)
+        by_country = np.argsort(places.country[encoder.classes], kind="stable")
+        self._classes, self._head = encoder.classes[by_country], np.ascontiguousarray(encoder.head[:, by_country])
+        self._countries, self._country_starts, self._country_of = np.unique(
+            places.country[self._classes], return_index=True, return_inverse=True
+        )
 
     def __call__(self, reading: Reading, allowed: np.ndarray) -> Pieces:
         import torch
 
         encoder = self._encoder
-        head = torch.from_numpy(encoder.head)
-        bias = head[-1] - 1e4 * torch.from_numpy(~allowed[encoder.classes])
+        head = torch.from_numpy(self._head)
+        bias = head[-1] - 1e4 * torch.from_numpy(~allowed[self._classes])
 
         def summarise(tile: np.ndarray) -> np.ndarray:
             belief = torch.addmm(bias, torch.from_numpy(tile), head[:-1]).softmax(1).numpy()
-            return _heaviest(belief, self._country_of, len(self._countries))
+            return _heaviest(belief, np.add.reduceat(belief, self._country_starts, axis=1), self._country_of)
 
         with torch.inference_mode():
             encoded = self._network(to_batch(ENCODERS[encoder.config.kind].inputs(reading, self._index)))
             summary = in_tiles(summarise, encoded.numpy(), 128)
         row, slot = np.nonzero(summary[:, 1])
-        place = np.concatenate([encoder.classes, self._countries])[summary[row, 0, slot].astype(int)]
+        place = np.concatenate([self._classes, self._countries])[summary[row, 0, slot].astype(int)]
         return Pieces(row, place, summary[row, 1, slot], self._level[place]).where(place >= 0)
 
     @functools.cached_property
@@ -100,7 +106,7 @@ class EncoderWitness:
 
 
 @kernel
-def _heaviest(belief: np.ndarray, country_of: np.ndarray, countries: int) -> np.ndarray:
+def _heaviest(belief: np.ndarray, by_country: np.ndarray, country_of: np.ndarray) -> np.ndarray:
     """[subjects, (which, weight), slots]. Countries are numbered after the classes."""
     summary = np.zeros((len(belief), 2, TOP_CLASSES + TOP_COUNTRIES), np.float32)
 
@@ -112,16 +118,13 @@ def _heaviest(belief: np.ndarray, country_of: np.ndarray, countries: int) -> np.
                 slot -= 1
             summary[row, 0, slot], summary[row, 1, slot] = which, weight
 
-    rest = np.empty(countries, np.float32)
-    for row in range(len(belief)):
-        rest[:] = 0
+    for row, rest in enumerate(by_country):
         for region in range(belief.shape[1]):
-            rest[country_of[region]] += belief[row, region]
             if belief[row, region] > LEAST_BELIEF:
                 offer(row, 0, TOP_CLASSES - 1, region, belief[row, region])
         for slot in range(TOP_CLASSES):
             rest[country_of[int(summary[row, 0, slot])]] -= summary[row, 1, slot]
-        for country in range(countries):
+        for country in range(len(rest)):
             if rest[country] > LEAST_BELIEF:
                 offer(row, TOP_CLASSES, TOP_CLASSES + TOP_COUNTRIES - 1, belief.shape[1] + country, rest[country])
     return summary

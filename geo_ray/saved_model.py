@@ -98,7 +98,9 @@ def _read_model(manifest: dict[str, Any], folder: Location) -> Model:
         config = Config(encoder=manifest["encoder"]).encoder
         encoder = Encoder(config, groups["slot"]["vocabulary"], classes, groups["encoder"], groups["slot"]["head"])
     priors = Priors(manifest["adoption"], groups["trust"])
-    return Model(priors, groups["ranker"], manifest["calibration"], manifest["unit"], encoder, areas, manifest["training"])
+    return Model(
+        priors, groups["ranker"], manifest["calibration"], manifest["unit"], encoder, areas, manifest["training"]
+    )
 
 
 def _pin_places(rows: np.ndarray) -> pl.DataFrame:

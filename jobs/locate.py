@@ -1,4 +1,4 @@
-#!/usr/bin/env python
+#!/usr/bin/env python3
 """`ray job submit -- jobs/locate.py ARGUMENTS` runs `geo-ray locate ARGUMENTS` on the cluster."""
 
 import sys

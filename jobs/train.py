@@ -1,4 +1,4 @@
-#!/usr/bin/env python
+#!/usr/bin/env python3
 """`ray job submit -- jobs/train.py ARGUMENTS` runs `geo-ray train ARGUMENTS` on the cluster."""
 
 import sys

@@ -122,7 +122,7 @@ def train(
     if not inputs:
         inputs, replace = [_demo_archive()], replace or not out
         print(f"No input was given, so this trains on the synthetic demo archive in {inputs[0]}.", flush=True)
-    out = out or f"{DEMO}/model"
+    out = out or str(Path(DEMO, "model").absolute())
     model, tallies = train_model(inputs, out, config, dev or [], replace)
     print(summaries.of_model(model, out))
     return summaries.warn(tallies, out)
@@ -186,5 +186,9 @@ def demo(*, out: str = DEMO) -> int:
 def _demo_archive(folder: str = DEMO) -> str:
     from geo_ray.posts.synthetic import write_archive
 
-    write_archive(Path(folder, "archive"))
-    return str(Path(folder, "archive"))
+    archive = Path(folder, "archive").absolute()
+    # The demo replaces its own model and output, so it must be sure that they are its own.
+    if any(Path(folder).glob("[!.]*")) and not any(archive.glob("synthetic-*")):
+        raise UsageError(f"{folder} holds other files. The demo needs a new or empty folder.")
+    write_archive(archive)
+    return str(archive)

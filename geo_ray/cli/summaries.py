@@ -38,20 +38,22 @@ def of_survey(survey: "Survey", inputs: Sequence[str]) -> str:
     from geo_ray.posts.schema import VISIBLE
 
     counts, posts = survey.counts, max(survey.counts["posts"], 1)
+    tagged = counts["tagged_posts"]
+    languages = (f"{code} {count / posts:.0%}" for code, count in survey.languages[:6] if code.isprintable())
     lines = [
         ("files", ", ".join(f"{count:,} {kind}" for kind, count in survey.formats.items())),
         ("posts", f"{counts['posts']:,} ({counts['retweets'] / posts:.0%} retweets)"),
         ("repeated or deleted", f"{survey.tallies.total('posts') - counts['posts']:,}"),
         ("set aside", f"{survey.tallies.causes.total():,} lines"),
         ("users", f"{counts['users']:,}"),
-        ("geotagged", f"{counts['tagged_posts']:,} posts ({counts['tagged_posts'] / posts:.1%}), {counts['tagged_users']:,} users"),
+        ("geotagged", f"{tagged:,} posts ({tagged / posts:.1%}), {counts['tagged_users']:,} users"),
         ("dates", f"{survey.first:%Y-%m-%d} to {survey.last:%Y-%m-%d}" if survey.first else "none"),
-        ("languages", ", ".join(f"{code[:8]!r} {n / posts:.0%}".replace("'", "") for code, n in survey.languages[:6]) or "none"),
+        ("languages", ", ".join(languages) or "none"),
         ("fields", ", ".join(f"{name} {counts[name] / posts:.0%}" for name in VISIBLE)),
     ]
     source = shlex.join(inputs)
     steps = [f"geo-ray locate {source} --out located"]
-    if (counts["tagged_users"] or counts["tagged_posts"]) >= WORTH_TRAINING:
+    if (counts["tagged_users"] or tagged) >= WORTH_TRAINING:
         steps = [f"geo-ray train {source} --out model", steps[0] + " --model model"]
     return _aligned(lines) + "\n\nNext:\n" + "\n".join(f"  {step}" for step in steps)
 
@@ -90,9 +92,10 @@ def of_figures(figures: dict[str, Any], which: str = "") -> str:
 def of_rows(folder: str) -> str:
     import polars as pl
 
-    rows = pl.read_parquet(f"{folder}/*.parquet").filter(source="model").head(8)
-    with pl.Config(tbl_hide_column_data_types=True, tbl_hide_dataframe_shape=True, fmt_str_lengths=80, tbl_width_chars=140):
-        return str(rows.select("user_id", "resolution", "city", "country", "confidence", "evidence"))
+    rows = pl.read_parquet(f"{folder}/*.parquet").filter(source="model").head(6)
+    columns = "user_id", pl.coalesce("city", "admin1", "country", pl.lit("-")), "confidence", "evidence"
+    lines = ((user, f"{place:14}{sure:<6.2f}{why}") for user, place, sure, why in rows.select(columns).rows())
+    return f"\nSome users who have no geotag:\n{_aligned(lines)}"
 
 
 def _aligned(lines: Iterable[tuple[str, str]]) -> str:

@@ -63,7 +63,9 @@ class Decoder:
         confidences = np.column_stack([near, np.minimum(in_state, in_country), in_country])
         pieces = strongest_pieces(evidence, town, places)
         kinds, named = np.where(pieces < 0, NO_REASON, evidence.kind[pieces]), evidence.place[pieces]
-        return Answers(town, area, level, shares, confidences, kinds, named, evidence.reach[pieces] > places.level[named])
+        return Answers(
+            town, area, level, shares, confidences, kinds, named, evidence.reach[pieces] > places.level[named]
+        )
 
     def from_labels(self, truth: Truth) -> Answers:
         """What the input says itself, made no finer than a city. Every subject has a place."""
@@ -80,7 +82,10 @@ class Decoder:
             wide, outside = np.isnan(truth.lat), (area < 0) & ~np.isnan(truth.lat)
             likeliest, share = choose_areas(stated, self._atlas, places, True, self._allowed)
             shares[:, NEAR] = np.where(wide, share, area >= 0)
-            area[wide], area[outside] = likeliest[wide], self._atlas.areas.nearest(truth.lat[outside], truth.lon[outside])
+            area[wide], area[outside] = (
+                likeliest[wide],
+                self._atlas.areas.nearest(truth.lat[outside], truth.lon[outside]),
+            )
         kinds = np.tile([GEOTAG] + [NO_REASON] * (REASONS - 1), (len(town), 1))
         confidences = shares[:, list(CONFIDENCES.values())]
         return Answers(town, area, level, shares, confidences, kinds, np.tile(named[:, None], REASONS), kinds > 0)

@@ -42,8 +42,9 @@ def masses(belief: Belief, towns: np.ndarray, subjects: np.ndarray, places: Plac
             other = place[at]
             if level[other] == TOWN:
                 km = chord_km(xyz, town, other)
-                found[pair, NEAR] += share[at] * falloff(km, NEAR_KM)
-                found[pair, IN_CITY] += share[at] * falloff(km, SAME_CITY_KM)
+                if km < 3 * NEAR_KM:
+                    found[pair, NEAR] += share[at] * falloff(km, NEAR_KM)
+                    found[pair, IN_CITY] += share[at] * falloff(km, SAME_CITY_KM)
                 found[pair, IN_STATE] += share[at] * (state[other] == state[town])
                 found[pair, IN_COUNTRY] += share[at] * (country[other] == country[town])
             elif other == state[town] or other == country[town] or level[other] == WORLD:

@@ -24,7 +24,9 @@ def choose_towns(belief: Belief, evidence: Evidence, eligible: np.ndarray, place
 
 
 @kernel
-def _choose(subjects: np.ndarray, towns: np.ndarray, gain: np.ndarray, evidence: Evidence, xyz: np.ndarray) -> np.ndarray:
+def _choose(
+    subjects: np.ndarray, towns: np.ndarray, gain: np.ndarray, evidence: Evidence, xyz: np.ndarray
+) -> np.ndarray:
     rows, kind, place, weight, reach = evidence
     chosen = np.full(len(rows) - 1, -1, np.int32)
     end = 0
@@ -37,7 +39,11 @@ def _choose(subjects: np.ndarray, towns: np.ndarray, gain: np.ndarray, evidence:
         chosen[row] = towns[best]
         for piece in range(rows[row], rows[row + 1]):
             is_plain = kind[piece] == LOCATION and reach[piece] == TOWN and weight[piece] >= PLAINLY_NAMED
-            if is_plain and chord_km(xyz, place[piece], towns[best]) < NEIGHBOUR_KM and place[piece] in towns[start:end]:
+            if (
+                is_plain
+                and chord_km(xyz, place[piece], towns[best]) < NEIGHBOUR_KM
+                and place[piece] in towns[start:end]
+            ):
                 chosen[row] = place[piece]
                 break
     return chosen

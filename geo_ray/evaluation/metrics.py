@@ -15,7 +15,9 @@ def measure(outcomes: pl.DataFrame) -> dict[str, Any]:
     """`outcomes`: km, in_region, in_country, confidence, and as_promised (what the confidence was of)."""
     # In a fixed order, so that the figures do not depend on how the input was split.
     ordered = outcomes.sort("confidence", pl.col("km").hash(), pl.exclude("confidence"))
-    columns = {name: ordered[name].to_numpy() for name in ("km", "in_region", "in_country", "confidence", "as_promised")}
+    columns = {
+        name: ordered[name].to_numpy() for name in ("km", "in_region", "in_country", "confidence", "as_promised")
+    }
     figures = _figures(columns)
     generator = np.random.default_rng(0)
     draws = (np.sort(generator.integers(len(ordered), size=len(ordered))) for _ in range(RESAMPLES))

@@ -43,7 +43,9 @@ def _hash_words(tokens: Tokens, space: int, gram: int) -> tuple:
     for row in range(len(rows) - 1):
         for token in range(token_rows[row], token_rows[row + 1]):
             start, end = starts[token], starts[token + 1]
-            hashes[count] = extend_all(extend(seed, _HANDLE) if flags[token] & text.HANDLE else seed, letters, start, end)
+            hashes[count] = extend_all(
+                extend(seed, _HANDLE) if flags[token] & text.HANDLE else seed, letters, start, end
+            )
             count += 1
             # Letters of a script without spaces make words in twos and threes.
             following = token + 1

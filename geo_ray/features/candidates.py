@@ -39,7 +39,10 @@ def weight_at(candidates: Candidates, kind: int) -> np.ndarray:
 def list_candidates(evidence: Evidence, kinds: int, places: Places, contexts: Contexts, world: int) -> Candidates:
     """`world` is the place that stands for anywhere else, or -1 if there is nowhere else."""
     rows, place = _propose(evidence, places, world)
-    features = _weigh_evidence(rows, place, evidence, feature_count(kinds), places, contexts)
+    features = _weigh_evidence(rows, place, evidence, feature_count(kinds), places)
+    # Odds multiply, so small weights matter as on a log scale. The fourth root is as good, and far cheaper.
+    np.sqrt(np.sqrt(features, out=features), out=features)
+    _describe(rows, place, places, contexts, features)
     return Candidates(rows, place, features)
 
 
@@ -78,27 +81,22 @@ def _propose(evidence: Evidence, places: Places, world: int) -> tuple:
 
 @kernel
 def _weigh_evidence(
-    rows: np.ndarray, proposed: np.ndarray, evidence: Evidence, width: int, places: Places, contexts: Contexts
+    rows: np.ndarray, proposed: np.ndarray, evidence: Evidence, width: int, places: Places
 ) -> np.ndarray:
     piece_rows, kind, place, weight, _ = evidence
-    level, state, country, xyz, zone = places.level, places.state, places.country, places.xyz, places.zone
-    people, people_around = places.people, places.people_around
-    of_row, lift = contexts
-    features = np.zeros((len(proposed), width), np.float32)
+    level, state, country, xyz = places.level, places.state, places.country, places.xyz
+    features, shared = np.empty((len(proposed), width), np.float32), np.empty(width, np.float32)
     for row in range(len(rows) - 1):
+        shared[:] = 0
+        for piece in range(piece_rows[row], piece_rows[row + 1]):
+            top = OWN_FEATURES + KIND_FEATURES * kind[piece] + (TOP_TOWN if level[place[piece]] == TOWN else TOP_AREA)
+            shared[top] = max(shared[top], weight[piece])
         for at in range(rows[row], rows[row + 1]):
-            candidate = proposed[at]
-            own_level, own_lift = level[candidate], lift[of_row[row], zone[candidate]]
-            features[at, 0], features[at, 1] = own_level == STATE, own_level == COUNTRY
-            features[at, 2] = own_level == WORLD
-            features[at, 3] = (np.log(people[candidate]) - 13) / 4
-            features[at, 4] = np.log(people_around[candidate] / people[candidate]) / 4
-            features[at, 5] = (np.log(people_around[candidate] * own_lift) + 6) / 4
-            features[at, 6] = np.log(own_lift / lift[0, zone[candidate]]) / 4
+            candidate, own_level = proposed[at], level[proposed[at]]
+            for column in range(width):
+                features[at, column] = shared[column]
             for piece in range(piece_rows[row], piece_rows[row + 1]):
                 named, mass, block = place[piece], weight[piece], OWN_FEATURES + KIND_FEATURES * kind[piece]
-                top = block + (TOP_TOWN if level[named] == TOWN else TOP_AREA)
-                features[at, top] = max(features[at, top], mass)
                 if named == candidate:
                     features[at, block + AT] += mass
                 if own_level == TOWN and level[named] == TOWN:
@@ -116,9 +114,21 @@ def _weigh_evidence(
                     features[at, block + ON_STATE] += mass
                 elif level[named] == TOWN and (candidate == state[named] or own_level == COUNTRY):
                     features[at, block + AROUND] += mass
-    # Odds multiply, so small weights matter on a log scale. The fourth root is as good, and far cheaper.
-    for at in range(len(proposed)):
-        masses = features[at, OWN_FEATURES:]
-        for column in range(len(masses)):
-            masses[column] = np.sqrt(np.sqrt(min(masses[column], np.float32(2))))
     return features
+
+
+@kernel
+def _describe(rows: np.ndarray, proposed: np.ndarray, places: Places, contexts: Contexts, features: np.ndarray) -> None:
+    """Fill in what is known of each candidate before any evidence."""
+    level, zone, people, people_around = places.level, places.zone, places.people, places.people_around
+    of_row, lift = contexts
+    for row in range(len(rows) - 1):
+        for at in range(rows[row], rows[row + 1]):
+            candidate = proposed[at]
+            own_lift = lift[of_row[row], zone[candidate]]
+            for column, wide in enumerate((STATE, COUNTRY, WORLD)):
+                features[at, column] = level[candidate] == wide
+            features[at, 3] = (np.log(people[candidate]) - 13) / 4
+            features[at, 4] = np.log(people_around[candidate] / people[candidate]) / 4
+            features[at, 5] = (np.log(people_around[candidate] * own_lift) + 6) / 4
+            features[at, 6] = np.log(own_lift / lift[0, zone[candidate]]) / 4

@@ -13,7 +13,12 @@ from geo_ray.places.tables import WORLD
 
 # Twitter's codes, and languages that its detector takes for one another.
 _LANGUAGES = {"in": ["id", "ms"], "id": ["id", "ms"], "msa": ["ms"], "tl": ["fil"], "iw": ["he"], "no": ["nb"]}
-_SCRIPTS = {"ja": r"[\p{Hiragana}\p{Katakana}]{3}", "ko": r"\p{Hangul}{3}", "th": r"\p{Thai}{3}", "ar": r"\p{Arabic}{3}"}
+_SCRIPTS = {
+    "ja": r"[\p{Hiragana}\p{Katakana}]{3}",
+    "ko": r"\p{Hangul}{3}",
+    "th": r"\p{Thai}{3}",
+    "ar": r"\p{Arabic}{3}",
+}
 _AMERICAN_ZONES = {
     "eastern time (us & canada)": "America/New_York",
     "central time (us & canada)": "America/Chicago",
@@ -85,10 +90,7 @@ class ContextPrior:
         name = _AMERICAN_ZONES.get((timezone or "").lower(), timezone or "").lower().replace(" ", "_")
         named = (("/" + self._zones["timezone"].str.to_lowercase()).str.ends_with(f"/{name}")).to_numpy()
         winter, summer = (self._zones["offsets"].list.get(season, null_on_oob=True).to_numpy() for season in (0, 1))
-        if named.any():
-            on_time = winter == winter[named][0]
-        else:
-            on_time = (winter == offset) | (summer == offset)
+        on_time = winter == winter[named][0] if named.any() else (winter == offset) | (summer == offset)
         return np.where(on_time, 1, WRONG_CLOCK) * np.where(named, NAMED_ZONE, 1)
 
     @functools.cached_property

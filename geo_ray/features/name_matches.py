@@ -13,7 +13,7 @@ from geo_ray.features.evidence import DESCRIPTION, LOCATION, TEXT, Pieces
 from geo_ray.features.senses import Senses, weigh_senses
 from geo_ray.perceptron import perceptron
 from geo_ray.places.gazetteer import gazetteer
-from geo_ray.places.mentions import Mentions, distinctness, find_mentions
+from geo_ray.places.mentions import Mentions, find_mentions
 from geo_ray.places.tables import CODE, COUNTRY, MAIN, STATE, TOWN, VICINITY, Names, Places
 from geo_ray.text import tokens as text
 from geo_ray.text.hashing import SEED, build_index, extend_all, find, hash_names
@@ -104,7 +104,7 @@ def _describe(
                     (np.log10(1.0 * places.people_around[place]) - 6) / 2,
                     np.log(weight[at] / total) / 2,
                     (names.commonness[name[mention]] - 4.0) / 2,
-                    1.0 * distinctness(names.people[sense], names.commonness[name[mention]]) / 2,
+                    (np.log10(1.0 * names.people[sense]) - names.commonness[name[mention]]) / 2,
                     np.log(1.0 * lift[of_row[row], zone] / lift[0, zone]) / 4,
                     max(np.log(lift[0, zone] * places.people[-1]), -1.0) / 4,
                     1.0 * (use == MAIN),

@@ -71,7 +71,9 @@ def _weigh(
                 if name[other] == name[mention] or first[later] - end[earlier] > later - earlier:
                     continue
                 together = not flags[first[later]] & AFTER_BREAK
-                outers = range(senses[name[other]], min(senses[name[other] + 1], senses[name[other]] + QUALIFIER_SENSES))
+                outers = range(
+                    senses[name[other]], min(senses[name[other] + 1], senses[name[other]] + QUALIFIER_SENSES)
+                )
                 best = starts[mention]
                 for at in range(starts[mention], starts[mention + 1]):
                     found = 0

@@ -31,7 +31,9 @@ class RegionHead(nn.Module):
 class FoldedClassifier(nn.Module):
     """Member k never learns from fold k, so it can speak of those users as of strangers. The last sees all."""
 
-    def __init__(self, config: EncoderConfig, new_encoder: Callable[[], nn.Module], lineage: Tensor, xyz: Tensor) -> None:
+    def __init__(
+        self, config: EncoderConfig, new_encoder: Callable[[], nn.Module], lineage: Tensor, xyz: Tensor
+    ) -> None:
         """xyz: [classes, 3] in km; far away for a class that is no single point."""
         super().__init__()
         self.config = config
@@ -48,7 +50,9 @@ class FoldedClassifier(nn.Module):
         nearby = (-(km / self.config.smoothing_km).clamp(max=20)).softmax(1)
         target = own.lerp(nearby, self.config.smoothing)
         losses = [
-            (nn.functional.cross_entropy(head(encoder(batch)), target, reduction="none") * (batch["fold"] != member)).mean()
+            (
+                nn.functional.cross_entropy(head(encoder(batch)), target, reduction="none") * (batch["fold"] != member)
+            ).mean()
             for member, (encoder, head) in enumerate(zip(self.encoders, self.heads, strict=True))
         ]
         return torch.stack(losses).mean()

@@ -7,7 +7,7 @@ import ray
 from ray.data import Dataset
 
 from geo_ray.config import By
-from geo_ray.locator import Locator
+from geo_ray.locator import Locator, choose_by
 from geo_ray.pipelines.buckets import count_buckets, with_bucket
 from geo_ray.pipelines.on_ray import cluster_cpus, map_buckets, map_frames
 from geo_ray.posts.formats.table import find_columns
@@ -26,6 +26,6 @@ def locate_dataset(records: Dataset, locator: Locator, by: By | None) -> Dataset
         records = map_frames(records.zip(numbers), lambda rows: rows.with_columns(id=named))
     posts = map_frames(records, functools.partial(read_records, config=config)).materialize()
     has_users = any(block["user_id"].null_count < len(block) for block in posts.iter_batches(batch_format="pyarrow"))
-    by = locator.choose_by(by or locator.config.by, has_users)
+    by = choose_by(by or locator.config.by, locator.model.unit, has_users)
     assign = functools.partial(with_bucket, by=by, buckets=count_buckets(posts.count(), cluster_cpus()))
     return map_buckets(posts, assign, functools.partial(locator.locate_posts, by=by))

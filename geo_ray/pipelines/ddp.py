@@ -38,7 +38,7 @@ class Replica:
     rank: int
     examples_seen: int
     digest: str
-    weights: dict[str, np.ndarray] | None  # only the first worker sends them
+    weights: dict[str, np.ndarray]  # only the first worker sends them
 
 
 def fit(
@@ -47,8 +47,8 @@ def fit(
     """Train on a dataset of the network's inputs. Returns each worker's result, the first one's first."""
     examples = examples.materialize()
     count, channel = examples.count(), Channel()
-    scaling, threads = plan_workers(config.workers, count)
-    epochs, batch_size = count_epochs(schedule, count), math.ceil(schedule.batch_size / scaling.num_workers)
+    scaling, workers, threads = plan_workers(config.workers, count)
+    epochs, batch_size = count_epochs(schedule, count), math.ceil(schedule.batch_size / workers)
 
     def work() -> None:
         torch.set_num_threads(threads)
@@ -71,7 +71,7 @@ def fit(
                 channel.send(epoch)
         weights = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
         digest = hashlib.sha256(b"".join(hashlib.sha256(array).digest() for array in weights.values()))
-        channel.send(Replica(rank, seen, digest.hexdigest(), None if rank else weights))
+        channel.send(Replica(rank, seen, digest.hexdigest(), {} if rank else weights))
 
     replicas: list[Replica] = []
     with tempfile.TemporaryDirectory() as storage, progress(task, epochs) as advance:
@@ -90,8 +90,8 @@ def fit(
     return sorted(replicas, key=lambda replica: replica.rank)
 
 
-def plan_workers(asked: int | None, examples: int) -> tuple[ScalingConfig, int]:
-    """How many workers, with what share of the cluster, and the threads that each may use."""
+def plan_workers(asked: int | None, examples: int) -> tuple[ScalingConfig, int, int]:
+    """The share of the cluster to ask for, the number of workers, and the threads that each may use."""
     cpus = [cpu for node in ray.nodes() if node["Alive"] and (cpu := node["Resources"].get("CPU"))] or [1]
     gpus = int(ray.cluster_resources().get("GPU", 0))
     workers = min(asked or gpus or len(cpus), examples)
@@ -102,8 +102,10 @@ def plan_workers(asked: int | None, examples: int) -> tuple[ScalingConfig, int]:
         raise UsageError(f"{workers} workers do not fit on {sum(cpus):.0f} CPUs. Lower train.workers.")
     # Workers reserve half of their cores, because Ray Data hangs when none is left for it.
     resources = {"CPU": min(cores / 2, 1), **({"GPU": 1} if gpus else {})}
-    scaling = ScalingConfig(num_workers=workers, use_gpu=bool(gpus), resources_per_worker=resources, placement_strategy="SPREAD")
-    return scaling, max(int(cores), 1)
+    scaling = ScalingConfig(
+        num_workers=workers, use_gpu=bool(gpus), resources_per_worker=resources, placement_strategy="SPREAD"
+    )
+    return scaling, workers, max(int(cores), 1)
 
 
 class _MeetByFile(Backend):

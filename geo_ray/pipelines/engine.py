@@ -12,8 +12,8 @@ from geo_ray.pipelines.runtime import cluster_is_given, ray_runtime
 from geo_ray.posts.archive import Archive
 from geo_ray.posts.tally import Tallies
 
-# Ray takes some seconds to start and stop. Below this, threads finish first, and the posts fit in memory.
-POSTS_THAT_REPAY_RAY = 1_000_000
+# Ray costs about ten seconds and 2 GB before any work. Below this, threads need less of both.
+POSTS_THAT_REPAY_RAY = 2_500_000
 
 
 class Corpus(Protocol):

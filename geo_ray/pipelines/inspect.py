@@ -35,7 +35,8 @@ def inspect_archive(inputs: Sequence[str], config: Config) -> Survey:
         Counter(split.format for split in archive.splits if not split.start),
         parts.select(pl.selectors.integer().cast(pl.Int64).sum()).row(0, named=True),
         languages.sort(-pl.col("count").cast(pl.Int64), "lang").rows(),
-        *parts.select(pl.min("first"), pl.max("last")).row(0),
+        parts.select(pl.min("first")).item(),
+        parts.select(pl.max("last")).item(),
         corpus.tallies,
     )
 

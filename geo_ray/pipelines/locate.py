@@ -8,7 +8,7 @@ import polars as pl
 
 from geo_ray.config import By
 from geo_ray.errors import UsageError
-from geo_ray.locator import Locator
+from geo_ray.locator import Locator, choose_by
 from geo_ray.pipelines.buckets import BUCKET
 from geo_ray.pipelines.engine import read_corpus
 from geo_ray.pipelines.out_folder import OutFolder
@@ -43,10 +43,10 @@ def locate_archive(inputs: Sequence[str], out: str, locator: Locator, replace: b
                 "Choose another --out, or add --replace."
             )
     archive = open_archive(inputs, config.input, config.runtime.split_bytes, skip=folder.location)
-    locator.prepare()
+    locator.scorer.prepare()
 
     with folder.drafting(), read_corpus(archive, config.input, config.runtime) as corpus:
-        by = locator.choose_by(config.by, corpus.tallies.total("with_user") > 0)
+        by = choose_by(config.by, locator.model.unit, corpus.tallies.has_users)
 
         def write(posts: pl.DataFrame) -> pl.DataFrame:
             rows = locator.locate_posts(posts, by)

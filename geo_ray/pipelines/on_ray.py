@@ -57,7 +57,9 @@ class RayCorpus:
             return result
 
         with progress(task, buckets) as advance, channel.listening(lambda _: advance()):
-            return map_buckets(self._posts, functools.partial(with_bucket, by=by, buckets=buckets), watched).materialize()
+            return map_buckets(
+                self._posts, functools.partial(with_bucket, by=by, buckets=buckets), watched
+            ).materialize()
 
 
 def map_frames(dataset: Dataset, stage: Callable[[pl.DataFrame], Any], rows: int | None = None) -> Dataset:

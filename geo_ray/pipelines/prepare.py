@@ -52,11 +52,17 @@ def prepare(corpus: RayCorpus, unit: Unit, areas: Areas | None, config: Config, 
             raise UsageError(f"The --dev input has no usable geotag. {NO_LABELS}")
         examples = by_owner(examples.union(dev_examples).materialize(), _without_dev_users).materialize()
     found = collect(map_frames(examples, lambda rows: rows["role"].value_counts()))
-    counts = {role: int(found.filter(role=role)["count"].sum()) if len(found) else 0 for role in (FIT, CALIBRATION, DEV)}
+    counts = {
+        role: int(found.filter(role=role)["count"].sum()) if len(found) else 0 for role in (FIT, CALIBRATION, DEV)
+    }
     if counts[FIT] < LEAST_EXAMPLES:
         total = sum(counts.values())
-        problem = f"Only {total} {unit}s have a geotag: too few to learn from." if total else "No post has a usable geotag."
-        raise UsageError(f"{problem} {NO_LABELS}\n`geo-ray locate` without --model uses the built-in model, which needs none.")
+        problem = (
+            f"Only {total} {unit}s have a geotag: too few to learn from." if total else "No post has a usable geotag."
+        )
+        raise UsageError(
+            f"{problem} {NO_LABELS}\n`geo-ray locate` without --model uses the built-in model, which needs none."
+        )
     prepared = Prepared(examples, counts, areas)
     return Prepared(examples, counts, _fit_cells(prepared, config)) if config.regions.scheme == "kdtree" else prepared
 

@@ -57,7 +57,7 @@ def _join(address: str | None) -> None:
 def _private_ray() -> Iterator[None]:
     import ray
     from ray._private import ray_constants
-    from ray._raylet import AuthenticationTokenLoader
+    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
     parent = tempfile.gettempdir()
     folder = Path(tempfile.mkdtemp(prefix="geo-ray-", dir=parent if len(parent) <= LONGEST_TEMP_PATH else "/tmp"))

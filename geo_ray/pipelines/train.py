@@ -15,9 +15,9 @@ from geo_ray.decoding.outcomes import calibrate
 from geo_ray.errors import UsageError
 from geo_ray.evaluation.metrics import measure
 from geo_ray.features.candidates import feature_count
-from geo_ray.features.evidence import KINDS
 from geo_ray.features.dropout import with_fields_dropped
-from geo_ray.locator import Locator, choose_by, unit_of
+from geo_ray.features.evidence import KINDS
+from geo_ray.locator import choose_by, unit_of
 from geo_ray.models.ranker import Ranker
 from geo_ray.pipelines.ddp import fit
 from geo_ray.pipelines.on_ray import RayCorpus, collect, map_frames
@@ -32,6 +32,7 @@ from geo_ray.posts.holdout import CALIBRATION, DEV, FIT, folds
 from geo_ray.posts.tally import Tallies
 from geo_ray.progress import progress
 from geo_ray.saved_model import FORMAT, MANIFEST, MODEL_FILES, Model, load_model, model_files
+from geo_ray.scorer import Scorer
 from geo_ray.storage import Location
 
 MOST_HELD_OUT = 100_000
@@ -51,8 +52,8 @@ def train_model(
 
     with folder.drafting(), ray_runtime(config.runtime):
         corpus = RayCorpus(archive, config.input)
-        unit = unit_of(choose_by(config.by, None, corpus.tallies.total("with_user") > 0))
-        dev_corpus = dev_archive and RayCorpus(dev_archive, config.input)
+        unit = unit_of(choose_by(config.by, None, corpus.tallies.has_users))
+        dev_corpus = RayCorpus(dev_archive, config.input) if dev_archive else None
         prepared = prepare(corpus, unit, polygons, config, dev_corpus)
         tallies = Tallies(corpus.tallies.files + (dev_corpus.tallies.files if dev_corpus else []))
         del corpus, dev_corpus
@@ -62,10 +63,10 @@ def train_model(
         ranker = _train_ranker(prepared, members[:-1], config)
         members = [replace(member, ranker=ranker) for member in members]
         with progress("Calibrating and scoring"):
-            judge = _out_of_fold(members[:-1], Locator.judge, pl.concat)
+            judge = _out_of_fold(members[:-1], Scorer.judge, pl.concat)
             held_out = collect(map_frames(prepared.having(CALIBRATION, most=MOST_HELD_OUT), judge))
             model = replace(members[-1], calibration=calibrate(held_out) if len(held_out) else {})
-            outcomes = collect(map_frames(prepared.having(DEV, most=MOST_HELD_OUT), Locator(model).judge))
+            outcomes = collect(map_frames(prepared.having(DEV, most=MOST_HELD_OUT), Scorer(model).judge))
         training = {
             "examples": prepared.counts[FIT] + prepared.counts[CALIBRATION],
             "settings": config.model_dump(mode="json", include={"encoder", "ranker", "train"}),
@@ -79,8 +80,8 @@ def train_model(
 def _train_ranker(prepared: Prepared, members: list[Model], config: Config) -> dict[str, np.ndarray]:
     """It starts from the built-in ranker, so that a small corpus need only teach it about the encoder."""
 
-    def examples(locator: Locator, rows: pl.DataFrame) -> pa.Table:
-        return to_table(locator.ranking_examples(with_fields_dropped(rows, config.ranker.field_dropout)))
+    def examples(scorer: Scorer, rows: pl.DataFrame) -> pa.Table:
+        return to_table(scorer.ranking_examples(with_fields_dropped(rows, config.ranker.field_dropout)))
 
     def shuffled(tables: list[pa.Table]) -> pa.Table:
         table = pa.concat_tables(tables)
@@ -96,13 +97,13 @@ def _train_ranker(prepared: Prepared, members: list[Model], config: Config) -> d
 
 
 def _out_of_fold(
-    members: list[Model], stage: Callable[[Locator, pl.DataFrame], Any], join: Callable[[list], Any]
+    members: list[Model], stage: Callable[[Scorer, pl.DataFrame], Any], join: Callable[[list], Any]
 ) -> Callable[[pl.DataFrame], Any]:
     """A stage in which each user meets the encoder that never saw their label."""
-    locators = [Locator(member) for member in members]
+    scorers = [Scorer(member) for member in members]
 
     def run(rows: pl.DataFrame) -> Any:
-        fold = folds(rows, len(locators))
-        return join([stage(locator, rows.filter(fold == number)) for number, locator in enumerate(locators)])
+        fold = folds(rows, len(scorers))
+        return join([stage(scorer, rows.filter(fold == number)) for number, scorer in enumerate(scorers)])
 
     return run

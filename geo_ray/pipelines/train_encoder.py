@@ -1,6 +1,7 @@
 """Train the encoder: one member for each fold, and one on all users."""
 
 import functools
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,7 @@ from geo_ray.config import Config, EncoderConfig
 from geo_ray.encoders import ENCODERS, Encoder
 from geo_ray.features.reading import Reading
 from geo_ray.features.targets import place_labels
-from geo_ray.models.classifier import FoldedClassifier
+from geo_ray.models.classifier import FoldedClassifier, RegionHead
 from geo_ray.pipelines.ddp import fit
 from geo_ray.pipelines.on_ray import collect, map_frames
 from geo_ray.pipelines.prepare import Prepared, by_owner
@@ -52,7 +53,9 @@ def train_encoders(prepared: Prepared, config: Config) -> list[Encoder]:
         )
 
     new_classifier = functools.partial(classifier_for, settings, len(vocabulary), *describe_classes(classes, areas))
-    weights = fit(new_classifier, map_frames(examples, inputs), settings, config.train, "Training the encoder")[0].weights
+    weights = fit(new_classifier, map_frames(examples, inputs), settings, config.train, "Training the encoder")[
+        0
+    ].weights
     return members_of(new_classifier(), weights, settings, vocabulary, classes)
 
 
@@ -71,7 +74,11 @@ def classifier_for(config: EncoderConfig, tokens: int, lineage: np.ndarray, xyz:
 
 
 def members_of(
-    classifier: FoldedClassifier, weights: dict[str, np.ndarray], config: EncoderConfig, vocabulary: np.ndarray, classes: np.ndarray
+    classifier: FoldedClassifier,
+    weights: dict[str, np.ndarray],
+    config: EncoderConfig,
+    vocabulary: np.ndarray,
+    classes: np.ndarray,
 ) -> list[Encoder]:
     classifier.load_state_dict({name: torch.tensor(array) for name, array in weights.items()}, assign=True)
     return [
@@ -80,7 +87,7 @@ def members_of(
             vocabulary,
             classes,
             {name: tensor.numpy() for name, tensor in encoder.state_dict().items()},
-            head.flattened().detach().contiguous().numpy(),
+            cast(RegionHead, head).flattened().detach().contiguous().numpy(),
         )
         for encoder, head in zip(classifier.encoders, classifier.heads, strict=True)
     ]

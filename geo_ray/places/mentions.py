@@ -10,7 +10,7 @@ from geo_ray.text import tokens as text
 from geo_ray.text.hashing import SEED, extend_all, find
 from geo_ray.text.tokens import Tokens
 
-_RANK_LETTERS = np.array([ord(letter) for letter in RANKS], np.uint32)
+_RANK_LETTERS = tuple(map(ord, RANKS))
 # In prose, a name is skipped when its `distinctness` is below these.
 CAPITALISED_FLOOR, LOWER_CASE_FLOOR = 0.0, 1.2
 
@@ -28,15 +28,9 @@ def find_mentions(tokens: Tokens, names: Names, in_prose: bool) -> Mentions:
 
 
 @kernel
-def distinctness(people: float, commonness: float) -> float:
-    """How far a place's size explains how common its name is: high for Leeds, below zero for Home."""
-    return np.log10(people) - commonness
-
-
-@kernel
 def _find_mentions(tokens: Tokens, names: Names, in_prose: bool) -> tuple:
     token_rows, starts, flags, letters = tokens
-    lookup, words, goes_on = names.lookup, names.words, names.goes_on
+    lookup, words, goes_on, distinctness = names.lookup, names.words, names.goes_on, names.distinctness
     rows, found = np.zeros(len(token_rows), np.int64), np.empty((3, len(flags)), np.int64)
     count = 0
     for row in range(len(rows) - 1):
@@ -54,7 +48,7 @@ def _find_mentions(tokens: Tokens, names: Names, in_prose: bool) -> tuple:
                     name, end = entry, token + 1
                 if not (goes_on[entry] if entry >= 0 else spelled_out and not flags[token] & text.UNSPACED):
                     break
-            if name >= 0 and (not in_prose or _stands_out(names, name, flags[first])):
+            if name >= 0 and (not in_prose or distinctness[name] >= _floor(flags[first])):
                 if end < last and flags[end] == text.UNSPACED and letters[starts[end]] in _RANK_LETTERS:
                     end += 1
                 found[0, count], found[1, count], found[2, count] = name, first, end
@@ -65,8 +59,7 @@ def _find_mentions(tokens: Tokens, names: Names, in_prose: bool) -> tuple:
 
 
 @kernel
-def _stands_out(names: Names, name: int, flags: int) -> bool:
+def _floor(flags: int) -> float:
     if flags & text.ALL_CAPS and flags & text.AFTER_COMMA:
-        return True
-    floor = CAPITALISED_FLOOR if flags & (text.CAPITALISED | text.UNSPACED | text.HASHTAG) else LOWER_CASE_FLOOR
-    return distinctness(names.people[names.senses[name]], names.commonness[name]) >= floor
+        return -np.inf
+    return CAPITALISED_FLOOR if flags & (text.CAPITALISED | text.UNSPACED | text.HASHTAG) else LOWER_CASE_FLOOR

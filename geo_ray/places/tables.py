@@ -39,6 +39,7 @@ class Names(NamedTuple):
     words: np.ndarray  # the most tokens that it is written in
     goes_on: np.ndarray  # a longer name starts with it
     commonness: np.ndarray  # as an ordinary word, on the Zipf scale
+    distinctness: np.ndarray  # log10 of its largest place, less that: high for Leeds, below 0 for Home
     place: np.ndarray  # [senses]
     use: np.ndarray  # [senses] MAIN, OTHER, CODE or VICINITY
     people: np.ndarray  # [senses]

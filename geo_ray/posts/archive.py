@@ -12,7 +12,7 @@ from geo_ray.config import InputConfig
 from geo_ray.errors import UsageError
 from geo_ray.posts.cleaning import clean
 from geo_ray.posts.formats import FORMATS
-from geo_ray.posts.splits import Split, damage_errors, decompressed, is_utf8
+from geo_ray.posts.splits import DAMAGE, Split, decompressed, is_utf8
 from geo_ray.posts.tally import Tally, wrong_encoding
 from geo_ray.storage import Location
 
@@ -69,13 +69,13 @@ def _list_files(pattern: str, skip: Location | None) -> Iterator[tuple[Location,
 
 def _peek(file: Location) -> tuple[bytes, bool, bool]:
     """A file's first bytes, whether it is compressed, and whether it could be read that far."""
-    head, is_whole = b"", False
-    with suppress(EOFError, *damage_errors()), decompressed(file) as stream:
+    head, is_whole = bytearray(), False
+    with suppress(EOFError, *DAMAGE), decompressed(file) as stream:
         while len(head) < HEAD_BYTES and (block := stream.readline(HEAD_BYTES)):
             head += block
         is_whole = True
     with file.open() as raw:
-        return head, not head or raw.read(8) != head[:8], is_whole
+        return bytes(head), not head or raw.read(8) != head[:8], is_whole
 
 
 def _format_of(head: bytes, is_whole: bool, name: str, config: InputConfig) -> str:

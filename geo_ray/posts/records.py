@@ -29,7 +29,9 @@ def _drafts(records: Any, config: InputConfig, tally: Tally) -> Iterable[pl.Data
     if isinstance(records, pa.Table | pl.DataFrame):
         frame = pl.DataFrame(records)
         if not isinstance(frame.schema.get("user"), pl.Struct):
-            return [table.draft_frame(frame, 1, table.require_columns(frame.columns, config, tally.file), tally.file, tally)]
+            return [
+                table.draft_frame(frame, 1, table.require_columns(frame.columns, config, tally.file), tally.file, tally)
+            ]
         records = frame.to_dicts()
     elif hasattr(records, "to_dict"):
         records = records.astype(object).where(records.notna(), None).to_dict("records")

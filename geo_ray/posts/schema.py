@@ -1,34 +1,33 @@
 """The one schema that every format is read into."""
 
+from typing import Any
+
 import polars as pl
 
 PROFILE = "user_location", "user_description", "user_name", "user_timezone", "user_utc_offset"
 # All that a model may see of a post or a user. Geotags are not among them.
 VISIBLE = "text", "lang", "source", *PROFILE
+POST_KEYS = "post_id", "user_id", "created_at", "is_retweet"
 GEOTAG = "lat", "lon", "region"
 TABLE_COLUMNS = "id", "user_id", "user_handle", "created_at", *VISIBLE, *GEOTAG
 # Columns that the user asked to keep travel under this prefix, out of every model's sight.
 KEPT = "kept:"
 
 # What a format hands over: values as they were written, and the line that they were on.
-DRAFT = pl.Schema(
-    {
-        "line": pl.Int64,
-        **dict.fromkeys(TABLE_COLUMNS, pl.String),
-        "lat": pl.Float64,
-        "lon": pl.Float64,
-        "is_retweet": pl.Boolean,
-        "is_deleted": pl.Boolean,
-    }
-)
-POSTS = pl.Schema(
-    {
-        "post_id": pl.String,
-        **{name: kind for name, kind in DRAFT.items() if name not in ("line", "id")},
-        "created_at": pl.Datetime("us", "UTC"),
-        "user_utc_offset": pl.Int32,
-    }
-)
+DRAFT: dict[str, Any] = {
+    "line": pl.Int64,
+    **dict.fromkeys(TABLE_COLUMNS, pl.String),
+    "lat": pl.Float64,
+    "lon": pl.Float64,
+    "is_retweet": pl.Boolean,
+    "is_deleted": pl.Boolean,
+}
+POSTS: dict[str, Any] = {
+    "post_id": pl.String,
+    **{name: kind for name, kind in DRAFT.items() if name not in ("line", "id")},
+    "created_at": pl.Datetime("us", "UTC"),
+    "user_utc_offset": pl.Int32,
+}
 
 
 def no_posts(keep: list[str]) -> pl.DataFrame:

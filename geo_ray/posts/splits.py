@@ -7,13 +7,18 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any, cast
+
+from isal import isal_zlib
+from xopen import xopen, zstd
 
 from geo_ray.errors import UsageError
 from geo_ray.posts.tally import Tally, wrong_encoding
 from geo_ray.storage import Location
 
 BATCH_ROWS = 16_384
+# What the decompressors raise for corrupt data.
+DAMAGE: tuple[Any, ...] = OSError, lzma.LZMAError, zlib.error, isal_zlib.error, zstd.ZstdError
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class Split:
             raise wrong_encoding(self.name, encoding=encoding) from error
         except EOFError:
             tally.damage = f"ends in the middle of line {tally.lines + 1:,}: it may have been cut short."
-        except damage_errors() as error:
+        except DAMAGE as error:
             tally.damage = f"is damaged after line {tally.lines:,} ({error})."
 
     def _lines(self, encoding: str) -> Iterator[bytes]:
@@ -52,18 +57,10 @@ class Split:
 
 @contextmanager
 def decompressed(file: Location) -> Iterator[IO[bytes]]:
-    from xopen import xopen
-
-    with file.open() as raw, xopen(io.BufferedReader(raw, 1 << 18), "rb", threads=0) as stream:  # type: ignore[type-var]
-        yield stream
-
-
-def damage_errors() -> tuple[type[Exception], ...]:
-    """What the decompressors raise for corrupt data."""
-    from isal import isal_zlib
-    from xopen import zstd  # type: ignore[attr-defined]
-
-    return OSError, lzma.LZMAError, zlib.error, isal_zlib.error, zstd.ZstdError
+    with file.open() as raw:
+        buffered: Any = io.BufferedReader(cast(io.RawIOBase, raw), 1 << 18)
+        with xopen(buffered, "rb", threads=0) as stream:
+            yield stream
 
 
 def is_utf8(encoding: str) -> bool:

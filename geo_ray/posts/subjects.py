@@ -3,7 +3,7 @@
 import polars as pl
 
 from geo_ray.config import Unit
-from geo_ray.posts.schema import KEPT, PROFILE, VISIBLE
+from geo_ray.posts.schema import KEPT, POST_KEYS, PROFILE, VISIBLE
 
 NEWEST_POSTS = 200
 # Two copies of a post agree this far, even if one of them was truncated.
@@ -32,7 +32,7 @@ def subjects_of(posts: pl.DataFrame, unit: Unit) -> pl.DataFrame:
     # A retweet's words are someone else's.
     posts = posts.with_columns(text=pl.when(~pl.col("is_retweet")).then("text"))
     if unit == "post":
-        return posts.select("post_id", "user_id", "created_at", "is_retweet", *VISIBLE, *kept)
+        return posts.select(*POST_KEYS, *VISIBLE, *kept)
     posts = posts.drop_nulls("user_id")
     # Ties go by content, since the order of files must not matter.
     newest_first = posts.sort("created_at", *VISIBLE, *kept, descending=True, nulls_last=True)

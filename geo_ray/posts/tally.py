@@ -22,6 +22,7 @@ class Tally:
     out_of_range: int = 0  # before --since or after --until
     bad_points: int = 0
     causes: Counter[str] = field(default_factory=Counter)
+    kept: dict[str, int] = field(default_factory=dict)  # the posts that have each column of --keep
     rejected: list[tuple[int, str]] = field(default_factory=list)
     damage: str | None = None
 
@@ -30,8 +31,12 @@ class Tally:
         if len(self.rejected) < MOST_LISTED:
             self.rejected.append((line, cause))
 
+    def count_kept(self, counts: dict[str, int]) -> None:
+        self.kept |= {name: self.kept.get(name, 0) + count for name, count in counts.items()}
+
     def absorb(self, later: "Tally") -> None:
         self.rejected += [(self.lines + line, cause) for line, cause in later.rejected]
+        self.count_kept(later.kept)
         self.damage = self.damage or later.damage
         for count in "lines", "posts", "with_user", "out_of_range", "bad_points", "causes":
             setattr(self, count, getattr(self, count) + getattr(later, count))
@@ -72,6 +77,10 @@ class Tallies:
         return sum(getattr(file, count) for file in self.files)
 
     @property
+    def has_users(self) -> bool:
+        return self.total("with_user") > 0
+
+    @property
     def damage(self) -> list[str]:
         return [f"{file.file} {file.damage}" for file in self.files if file.damage]
 
@@ -90,6 +99,9 @@ class Tallies:
             notes.append(f"Lines set aside: {self.causes.total():,}. The first is {first}.")
         if bad_points := self.total("bad_points"):
             notes.append(f"Points ignored for being (0, 0), off the map or no number: {bad_points:,}.")
+        for name in sorted({name for file in self.files for name in file.kept}):
+            if not any(file.kept.get(name) for file in self.files):
+                notes.append(f"No post has `{name}`, so that column is empty.")
         return notes
 
 

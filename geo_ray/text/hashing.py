@@ -58,9 +58,9 @@ def build_index(hashes: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def find(index: np.ndarray, key: np.uint64) -> np.int64:
+def find(index: np.ndarray, key: np.uint64) -> int:
     """The position of `key` among the indexed hashes, or -1."""
-    return np.int64(index[_slot(index, key), 1]) - 1
+    return int(np.int64(index[_slot(index, key), 1])) - 1
 
 
 @kernel

@@ -58,13 +58,19 @@ def index_names(rows: pl.DataFrame, subdivisions: pl.DataFrame) -> Names:
         pl.col("pauses") == 1, pl.col("letters") > 1, pl.col("words") <= LONGEST_NAME, ~pl.col("numeric")
     )
     as_phrase = pl.when(~pl.col("unspaced")).then(pl.col("rarest_word") - PHRASE_RARITY)
-    spellings = senses.group_by("key").agg(pl.max("words"), as_phrase=as_phrase.min())
+    spellings = senses.group_by("key").agg(pl.max("words", "people"), as_phrase=as_phrase.min())
     names = (
         prefixes.join(senses, on="sense", how="semi")
         .group_by("key")
         .agg(pl.col("goes_on").any())
         .join(spellings, on="key", how="left")
-        .select("key", "goes_on", pl.col("words").fill_null(0), zipf=pl.max_horizontal(zipf_of("key"), "as_phrase"))
+        .select(
+            "key",
+            "goes_on",
+            "people",
+            pl.col("words").fill_null(0),
+            zipf=pl.max_horizontal(zipf_of("key"), "as_phrase"),
+        )
         .sort("key")
         .with_row_index("row")
     )
@@ -83,6 +89,7 @@ def index_names(rows: pl.DataFrame, subdivisions: pl.DataFrame) -> Names:
         words=names["words"].to_numpy().astype(np.int8),
         goes_on=names["goes_on"].to_numpy(),
         commonness=names["zipf"].to_numpy().astype(np.float32),
+        distinctness=(names["people"].log10() - names["zipf"]).to_numpy().astype(np.float32),
         place=senses["place"].to_numpy().astype(np.int32),
         use=senses["use"].to_numpy().astype(np.int8),
         people=senses["people"].to_numpy().astype(np.float32),
@@ -103,8 +110,7 @@ def _listed_names(rows: pl.DataFrame, subdivisions: pl.DataFrame) -> pl.DataFram
     states = _with_bare_names(rows.filter(level == STATE))
 
     towns = rows.filter(level == TOWN).sort("people", "place", descending=True)
-    counties = towns.drop_nulls("county").group_by("division", name="county")
-    counties = counties.agg(pl.first("place"), pl.sum("people"))
+    counties = towns.drop_nulls("county").group_by("division", name="county").agg(pl.first("place"), pl.sum("people"))
     lesser = subdivisions.filter(pl.col("division").is_null()).select("names", "country", place="town")
     lesser = lesser.join(towns.select("country", "people", pl.col("place").cast(pl.Int64)), on=["place", "country"])
     return pl.concat(

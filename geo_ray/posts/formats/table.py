@@ -49,7 +49,9 @@ def require_columns(header: Sequence[str], config: InputConfig, file: str) -> di
     return found
 
 
-def draft_rows(rows: Sequence[Sequence], lines: Sequence[int], columns: dict[str, int], file: str, tally: Tally) -> pl.DataFrame:
+def draft_rows(
+    rows: Sequence[Sequence], lines: Sequence[int], columns: dict[str, int], file: str, tally: Tally
+) -> pl.DataFrame:
     cells = {ours: pl.Series([row[at] for row in rows], dtype=pl.String) for ours, at in columns.items()}
     return draft_cells(pl.DataFrame({"line": lines, **cells}), file, tally)
 

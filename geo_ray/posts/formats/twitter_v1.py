@@ -3,7 +3,7 @@
 import functools
 import json
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import polars as pl
@@ -109,8 +109,8 @@ def drafts(tweets: Iterable[tuple[int, Tweet, Any]], config: InputConfig, tally:
         for line, tweet, record in tweets
         if (row := _row(line, tweet, tally))
     )
-    while batch := list(islice(rows, BATCH_ROWS)):
-        yield pl.DataFrame(list(zip(*batch, strict=True)), schema, orient="col")
+    while cells := list(chain.from_iterable(islice(rows, BATCH_ROWS))):
+        yield pl.DataFrame([cells[column :: len(schema)] for column in range(len(schema))], schema, orient="col")
 
 
 def _row(line: int, tweet: Tweet, tally: Tally) -> tuple | None:
