@@ -57,10 +57,9 @@ def utf8_bytes(column: pl.Series) -> Ragged:
 
 
 def in_tiles(function: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, tile: int) -> np.ndarray:
-    """Apply a row-wise function to tiles of one shape: BLAS rounds differently for each shape."""
-    results = []
-    for start in range(0, max(len(rows), 1), tile):
-        part = rows[start : start + tile]
-        spare = tile - len(part)
-        results.append(function(np.pad(part, ((0, spare), (0, 0))) if spare else part)[: len(part)])
-    return np.concatenate(results)
+    """Apply a row-wise function a few rows at a time, to stay in the processor's cache.
+
+    BLAS rounds a row differently by where it falls in a batch. Working in doubles and keeping singles hides that.
+    """
+    starts = range(0, max(len(rows), 1), tile)
+    return np.concatenate([function(rows[at : at + tile].astype(np.float64)).astype(np.float32) for at in starts])

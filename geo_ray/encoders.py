@@ -72,7 +72,10 @@ class EncoderWitness:
         self._encoder, self._level = encoder, places.level
         self._index = build_index(encoder.vocabulary)
         by_country = np.argsort(places.country[encoder.classes], kind="stable")
-        self._classes, self._head = encoder.classes[by_country], np.ascontiguousarray(encoder.head[:, by_country])
+        self._classes, self._head = (
+            encoder.classes[by_country],
+            np.ascontiguousarray(encoder.head[:, by_country], float),
+        )
         self._countries, self._country_starts, self._country_of = np.unique(
             places.country[self._classes], return_index=True, return_inverse=True
         )
@@ -90,7 +93,7 @@ class EncoderWitness:
 
         with torch.inference_mode():
             encoded = self._network(to_batch(ENCODERS[encoder.config.kind].inputs(reading, self._index)))
-            summary = in_tiles(summarise, encoded.numpy(), 128)
+            summary = in_tiles(summarise, encoded.numpy(), 64)
         row, slot = np.nonzero(summary[:, 1])
         place = np.concatenate([self._classes, self._countries])[summary[row, 0, slot].astype(int)]
         return Pieces(row, place, summary[row, 1, slot], self._level[place]).where(place >= 0)
@@ -108,7 +111,7 @@ class EncoderWitness:
 @kernel
 def _heaviest(belief: np.ndarray, by_country: np.ndarray, country_of: np.ndarray) -> np.ndarray:
     """[subjects, (which, weight), slots]. Countries are numbered after the classes."""
-    summary = np.zeros((len(belief), 2, TOP_CLASSES + TOP_COUNTRIES), np.float32)
+    summary = np.zeros((len(belief), 2, TOP_CLASSES + TOP_COUNTRIES))
 
     def offer(row: int, first: int, last: int, which: int, weight: float) -> None:
         slot = last

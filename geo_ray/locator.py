@@ -37,10 +37,7 @@ class Locator:
         """One row for each user or post. By user or author, `posts` holds all of each user's posts."""
         posts = distinct_posts(posts)
         subjects = subjects_of(posts, "user" if by == "user" else "post")
-        if by == "author":
-            located = self._locate_authors(posts)
-        else:
-            located = self._locate(subjects, labels_of(posts, by))
+        located = self._locate_authors(posts) if by == "author" else self._locate(subjects, labels_of(posts, by))
         rows = subjects[["user_id"] if by == "user" else list(POST_KEYS)].hstack(located)
         names = {KEPT + name: f"input_{name}" if name in rows else name for name in self.config.input.keep}
         return rows.hstack([subjects[kept].rename(name) for kept, name in names.items()])

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from geo_ray.config import EncoderConfig
-from geo_ray.models.batch import Batch
+from geo_ray.models.batch import LENGTHS, Batch
 
 
 class BagEncoder(nn.Module):
@@ -22,4 +22,5 @@ class BagEncoder(nn.Module):
             scale = scale * (torch.rand_like(scale) >= self.config.field_dropout)
         starts = (sizes.cumsum(0) - sizes).to(tokens.dtype)
         bags = nn.functional.embedding_bag(tokens, self.embeddings, starts, mode="sum", per_sample_weights=kept)
-        return (bags * scale[:, None]).view(len(batch["sizes.lengths"]), -1, self.config.width).sum(1)
+        subjects = len(batch["sizes" + LENGTHS])
+        return (bags * scale[:, None]).view(subjects, len(sizes) // max(subjects, 1), self.config.width).sum(1)

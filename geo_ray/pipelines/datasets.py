@@ -1,8 +1,9 @@
 """Locate a Ray dataset that the user built."""
 
 import functools
+from itertools import accumulate
 
-import polars as pl
+import pyarrow as pa
 import ray
 from ray.data import Dataset
 
@@ -13,19 +14,26 @@ from geo_ray.pipelines.on_ray import cluster_cpus, map_buckets, map_frames
 from geo_ray.posts.formats.table import find_columns
 from geo_ray.posts.records import read_records
 
-_ROW = "geo_ray_row"
-
 
 def locate_dataset(records: Dataset, locator: Locator, by: By | None) -> Dataset:
     config, records = locator.config.input, records.materialize()
     names = records.columns() or []
     if "id_str" not in names and "id" not in find_columns(names, config):
-        # A batch does not know which rows of the whole it holds.
-        numbers = ray.data.range(records.count()).rename_columns({"id": _ROW})
-        named = pl.format("input:{}", pl.col(_ROW) + 1)
-        records = map_frames(records.zip(numbers), lambda rows: rows.with_columns(id=named))
+        records = _numbered(records)
     posts = map_frames(records, functools.partial(read_records, config=config)).materialize()
     has_users = any(block["user_id"].null_count < len(block) for block in posts.iter_batches(batch_format="pyarrow"))
     by = choose_by(by or locator.config.by, locator.model.unit, has_users)
     assign = functools.partial(with_bucket, by=by, buckets=count_buckets(posts.count(), cluster_cpus()))
     return map_buckets(posts, assign, functools.partial(locator.locate_posts, by=by))
+
+
+def _numbered(records: Dataset) -> Dataset:
+    """Give each row an id. A batch on its own does not know which rows of the whole it holds."""
+
+    @ray.remote
+    def number(block: pa.Table, before: int) -> pa.Table:
+        return block.append_column("id", pa.array([f"input:{before + row + 1}" for row in range(len(block))], "string"))
+
+    blocks, count = records.to_arrow_refs(), ray.remote(lambda block: len(block))
+    starts = accumulate(ray.get([count.remote(block) for block in blocks]), initial=0)
+    return ray.data.from_arrow_refs([number.remote(*pair) for pair in zip(blocks, starts, strict=False)])

@@ -1,0 +1,86 @@
+import gzip
+import json
+import logging
+import signal
+
+import pytest
+
+from geo_ray.cli import main
+from geo_ray.posts.synthetic import synthetic_tweets
+from tests.helpers import as_lines, read_output, write_lines
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(logging.getLogger("geo_ray"), "handlers", [])
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    write_lines(tmp_path / "a.jsonl", synthetic_tweets(100))
+
+    def run(command):
+        with pytest.raises(SystemExit) as stop:
+            main(command.split())
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_inspect(run):
+    status, out, _ = run("inspect a.jsonl")
+    assert status == 0
+    assert {"1 Twitter v1.1", "users 100", "geo-ray locate a.jsonl --out located"} <= {
+        " ".join(line.replace("files", "").split()) for line in out.splitlines()
+    }
+
+
+def test_locate_with_options(run):
+    status, out, _ = run("locate a.jsonl --out o --by author --within JP,BR --keep lang user_name")
+    rows = read_output("o")
+    assert status == 0 and f"Located {len(rows)} posts" in out
+    assert set(rows.filter(source="model")["country"].drop_nulls()) == {"JP", "BR"}
+    assert rows.columns[-2:] == ["lang", "user_name"]
+
+
+def test_evaluate_prints_json_alone_and_hides_the_geotags(run):
+    status, out, _ = run("evaluate a.jsonl --json")
+    figures = json.loads(out)
+    names = {"accuracy", "acc161", "mean_km", "median_km", "country_accuracy", "calibration_error", "brier"}
+    assert status == 0 and names <= figures["intervals"].keys() <= figures.keys()
+    assert 30 < figures["acc161"] < 90
+
+
+def test_a_damaged_file_is_used_and_the_status_is_1(run, tmp_path):
+    write_lines(tmp_path / "b.jsonl.gz", [gzip.compress(as_lines(synthetic_tweets(500, seed=1)))[:-5000]])
+    status, _, err = run("locate a.jsonl b.jsonl.gz --out o")
+    assert status == 1 and "b.jsonl.gz ends in the middle of line" in err
+    assert len(read_output("o")) > 400 and not (tmp_path / "o/_SUCCESS").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("locate missing --out o", "no file or folder at missing"),
+        ("locate a.jsonl", "--out"),
+        ("locate a.jsonl --out a.jsonl", "is a file"),
+        ("locate a.jsonl --out o --model nowhere", "not a model"),
+        ("locate a.jsonl --out o --within Japan", "JAPAN is not a country code"),
+        ("locate a.jsonl --out o --regions counties", "no file counties"),
+        ("locate a.jsonl --out o --min-confidence 50", "min_confidence"),
+        ("locate a.jsonl --out o --since yesterday", "since"),
+        ("locate a.jsonl --out o --encoding klingon", "no encoding"),
+        ("train a.jsonl --out m --set encoder.epoch=3", "Did you mean `encoder.epochs`"),
+        ("train a.jsonl --out m --preset huge", "The presets are: default"),
+        ("train a.jsonl", "--out"),
+        ("demo --out .", "holds other files"),
+    ],
+)
+def test_bad_usage_gets_a_message_and_status_2(run, tmp_path, command, message):
+    status, _, err = run(command)
+    assert status == 2 and message in err
+    assert [file.name for file in tmp_path.iterdir()] == ["a.jsonl"]
+
+
+def test_set_overrides_the_config_file(run, tmp_path):
+    (tmp_path / "c.toml").write_text('by = "post"\n[output]\nmin_confidence = 0.9\n')
+    assert run("locate a.jsonl --out o --config c.toml --set output.min_confidence=0")[0] == 0
+    assert "post_id" in read_output("o").columns and read_output("o")["lat"].null_count() == 0

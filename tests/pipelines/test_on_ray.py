@@ -1,0 +1,155 @@
+import ipaddress
+import random
+
+import numpy as np
+import polars as pl
+import psutil
+import pyarrow as pa
+import pytest
+import ray
+import torch
+from polars.testing import assert_frame_equal
+
+import geo_ray
+from geo_ray.arrays import Ragged, to_table
+from geo_ray.config import EncoderConfig, Schedule, TrainConfig
+from geo_ray.features.bag import hashed_bags
+from geo_ray.features.reading import Reading
+from geo_ray.models.ranker import Ranker
+from geo_ray.pipelines.ddp import fit, plan_workers
+from geo_ray.pipelines.evaluate import evaluate_archive
+from geo_ray.pipelines.locate import locate_archive
+from geo_ray.pipelines.vocabulary import choose_vocabulary
+from geo_ray.posts.records import read_records
+from geo_ray.posts.synthetic import synthetic_tweets
+from tests.helpers import QUICK, box_feature, gps, read_output, tweet, write_geojson, write_lines
+
+pytestmark = pytest.mark.usefixtures("cluster")
+TWEETS = list(synthetic_tweets(4000, geotagging=0.2, seed=2))
+
+
+def same_rows(one, other):
+    assert_frame_equal(one.sort(one.columns[0]), other.sort(one.columns[0]), check_exact=True, check_dtypes=False)
+
+
+@pytest.mark.parametrize(("is_trained", "by"), [(True, "user"), (True, "post"), (False, "author")])
+def test_predictions_are_the_same_in_process_on_ray_and_however_files_are_split(tmp_path, model_folder, is_trained, by):
+    model = model_folder if is_trained else None
+    shuffled = random.Random(0).sample(TWEETS + TWEETS[:500], len(TWEETS) + 500)
+    write_lines(tmp_path / "one/all.jsonl", TWEETS)
+    for number in range(5):
+        write_lines(tmp_path / f"many/{number}.jsonl", shuffled[number::5])
+    expected = pl.from_pandas(geo_ray.load(model).locate(TWEETS, by))
+    assert len(expected) == (4000 if by == "user" else len(TWEETS))
+    for engine, source in ("process", "many"), ("ray", "many"), ("ray", "one"):
+        locator = geo_ray.load(model, by=by, settings={"runtime.engine": engine, "runtime.split_bytes": 500_000})
+        locate_archive([str(tmp_path / source)], str(tmp_path / f"{engine}-{source}"), locator)
+        same_rows(read_output(tmp_path / f"{engine}-{source}"), expected)
+
+
+def test_evaluation_is_the_same_on_ray_and_loses_nobody(tmp_path):
+    path = str(write_lines(tmp_path / "a.jsonl", TWEETS))
+    here, there = (
+        evaluate_archive([path], geo_ray.load(settings={"runtime.engine": e}))[0] for e in ("process", "ray")
+    )
+    assert here == there
+    assert here["n"] == len({t["user"]["id_str"] for t in TWEETS if t["coordinates"]})
+
+
+@pytest.mark.parametrize("records", [TWEETS[:300], [{"text": "hi", "user_location": "Leeds"}] * 7])
+def test_a_ray_dataset(builtin, records):
+    dataset = ray.data.from_arrow(pa.Table.from_pylist(records)).repartition(3)
+    located = pa.concat_tables(geo_ray.locate(dataset, builtin).iter_batches(batch_format="pyarrow"))
+    expected = builtin.locate(records)
+    if "post_id" in expected:
+        expected["post_id"] = [f"input:{row + 1}" for row in range(len(records))]
+    same_rows(pl.DataFrame(located), pl.from_pandas(expected))
+
+
+def test_a_workers_complaint_reaches_the_user_plainly(tmp_path):
+    (tmp_path / "t.csv").write_text("id,text\n1.23E+18,hi\n")
+    with pytest.raises(geo_ray.UsageError, match=r"^t.csv, line 2"):
+        locate_archive([str(tmp_path / "t.csv")], str(tmp_path / "out"), geo_ray.load())
+    assert not (tmp_path / "out").exists()
+
+
+def test_two_ddp_workers_share_the_data_and_agree():
+    count, chance = 1001, np.random.default_rng(0)
+    features = chance.normal(size=(count, 4, 3)).astype(np.float32)
+    best = features[:, :, 0] == features[:, :, 0].max(axis=1, keepdims=True)
+    rows = np.arange(count + 1) * 4
+    columns = {
+        "features": Ragged(rows * 3, features.ravel()),
+        "likelihood": Ragged(rows, best.ravel() + np.float32(1e-3)),
+    }
+    schedule = Schedule(epochs=3, min_steps=1, batch_size=100, learning_rate=0.05, weight_decay=0)
+
+    def new_ranker():
+        assert torch.distributed.get_world_size() == 2
+        assert listening_beyond_loopback([psutil.Process()]) == []
+        return Ranker(3, 8)
+
+    def listening_beyond_loopback(processes):
+        addresses = [c.laddr.ip for p in processes for c in p.net_connections() if c.status == "LISTEN"]
+        return [ip for ip in addresses if not ipaddress.ip_address(ip.removeprefix("::ffff:")).is_loopback]
+
+    first, second = fit(new_ranker, ray.data.from_arrow(to_table(columns)), schedule, TrainConfig(workers=2), "")
+    assert (first.rank, second.rank, first.digest) == (0, 1, second.digest)
+    assert first.examples_seen == second.examples_seen == 3 * 500
+    scores = Ranker.extending({name: torch.tensor(w) for name, w in first.weights.items()}, 3).score(
+        torch.tensor(features)
+    )
+    assert best[np.arange(count), scores.argmax(1)].mean() > 0.9
+    ray_itself = [p for p in psutil.Process().children(recursive=True) if p.name() in ("raylet", "gcs_server")]
+    assert len(ray_itself) == 2 and listening_beyond_loopback(ray_itself) == []
+
+
+def test_too_many_workers_are_refused():
+    with pytest.raises(geo_ray.UsageError, match=r"train\.workers"):
+        plan_workers(10_000, 10**6)
+
+
+def test_the_vocabulary_keeps_no_word_of_fewer_than_three_users():
+    def posts(*rows):
+        return read_records([{"user_id": user, "text": text} for user, text in rows], geo_ray.load().config.input)
+
+    examples = posts(*[("1", "common secret")] * 5, ("2", "common secret"), ("3", "common"))
+    vocabulary = choose_vocabulary(
+        ray.data.from_arrow(examples.to_arrow()).repartition(3).materialize(), EncoderConfig()
+    )
+    assert vocabulary.tolist() == hashed_bags(Reading(posts(("9", "common"))))[3].values.tolist()
+
+
+def test_training_on_polygons_can_name_one_that_holds_no_town(tmp_path):
+    boxes = box_feature("town", 42, -93.7, 42.1, -93.61), box_feature("fields", 42, -93.61, 42.1, -93.59)
+    regions = write_geojson(tmp_path / "areas.geojson", *boxes)
+    spots = {"town": gps(42.03, -93.62), "fields": gps(42.03, -93.6)}
+
+    def tweets(users):
+        return [tweet(n, f"{name}{n}", f"at the {name}", **spot) for name, spot in spots.items() for n in users]
+
+    train, dev = (
+        write_lines(tmp_path / "train.jsonl", tweets(range(150))),
+        write_lines(tmp_path / "dev.jsonl", tweets(range(140, 160))),
+    )
+    locator = geo_ray.train(train, tmp_path / "model", dev=dev, by="post", regions=regions, settings=QUICK)
+    (tmp_path / "areas.geojson").unlink()
+    training = locator.model.training
+    assert (training["examples"], training["dev"]["n"], training["dev"]["accuracy"]) == (280, 40, 100)
+    rows = geo_ray.load(tmp_path / "model").locate([tweet(1, text="at the fields"), tweet(2, text="at the town")])
+    assert rows[["post_id", "region"]].values.tolist() == [["1", "fields"], ["2", "town"]]
+    assert rows.confidence.min() > 0.8
+
+
+def test_training_on_kd_cells(tmp_path):
+    archive = write_lines(tmp_path / "train.jsonl", synthetic_tweets(700, geotagging=1))
+    locator = geo_ray.train(archive, tmp_path / "model", regions="kdtree", settings={**QUICK, "regions.cell_users": 25})
+    row = locator.locate([{"user_location": "Recife", "lang": "pt"}]).iloc[0]
+    assert row.region.startswith("cell-") and abs(row.lat + 8.05) < 1
+    assert locator.model.training["dev"]["acc161"] > 50
+
+
+def test_training_without_geotags_points_to_the_built_in_model(tmp_path):
+    with pytest.raises(geo_ray.UsageError, match=r"(?s)No post has a usable geotag.*built-in"):
+        geo_ray.train(write_lines(tmp_path / "a.jsonl", synthetic_tweets(50, geotagging=0)), tmp_path / "model")
+    assert not (tmp_path / "model").exists()
