@@ -27,8 +27,12 @@ def measure(*commands: list[str], watch_memory: bool = True, quiet: bool = True)
     done, samples = threading.Event(), [0]
 
     def watch() -> None:
-        while watch_memory and not done.wait(0.5):
+        pause = 0.2
+        while watch_memory and not done.wait(pause):
+            began = time.thread_time()
             samples.append(sum(map(_memory, psutil.Process().children(recursive=True))))
+            # Reading PSS is slow, so it is held to a twentieth of one core.
+            pause = max(0.2, 20 * (time.thread_time() - began))
 
     threading.Thread(target=watch, daemon=True).start()
     statuses = [process.wait() for process in running]

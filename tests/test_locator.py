@@ -13,7 +13,10 @@ import geo_ray
 from geo_ray.posts.synthetic import synthetic_tweets
 from tests.helpers import box_feature, gps, place, tweet, write_geojson
 
-LOCATED = "lat lon region resolution city geonames_id admin1 admin1_code country confidence admin1_confidence country_confidence source evidence"
+LOCATED = (
+    "lat lon region resolution city geonames_id admin1 admin1_code country "
+    "confidence admin1_confidence country_confidence source evidence"
+)
 TRAVELLER = [
     tweet(1, "9", location="Leeds", **gps(35.01, 135.76)),
     tweet(2, "3", location="Ames, IA"),

@@ -10,6 +10,7 @@ from geo_ray.config import By
 from geo_ray.text.hashing import hash_exactly
 
 Stage = Callable[[pl.DataFrame], pl.DataFrame]
+Keys = Callable[[pl.DataFrame], pl.Series]
 BUCKET = "bucket"
 LARGEST_BUCKET, SMALLEST_BUCKET = 100_000, 10_000
 
@@ -20,9 +21,9 @@ def count_buckets(posts: int, cpus: int) -> int:
 
 
 def bucket_of(keys: pl.Series, buckets: int) -> pl.Series:
-    return pl.Series(BUCKET, (hash_exactly(keys) % np.uint64(buckets)).astype(np.int32))
+    hashes = keys.to_numpy() if keys.dtype == pl.UInt64 else hash_exactly(keys)
+    return pl.Series(BUCKET, (hashes % np.uint64(buckets)).astype(np.int32))
 
 
-def with_bucket(posts: pl.DataFrame, by: By, buckets: int) -> pl.DataFrame:
-    keys = posts["post_id"] if by == "post" else posts["user_id"].fill_null(posts["post_id"])
-    return posts.with_columns(bucket_of(keys, buckets))
+def post_keys(by: By) -> Keys:
+    return lambda posts: posts["post_id"] if by == "post" else posts["user_id"].fill_null(posts["post_id"])

@@ -9,7 +9,7 @@ from ray.data import Dataset
 
 from geo_ray.config import By
 from geo_ray.locator import Locator, choose_by
-from geo_ray.pipelines.buckets import count_buckets, with_bucket
+from geo_ray.pipelines.buckets import count_buckets, post_keys
 from geo_ray.pipelines.on_ray import cluster_cpus, map_buckets, map_frames
 from geo_ray.posts.formats.table import find_columns
 from geo_ray.posts.records import read_records
@@ -23,8 +23,8 @@ def locate_dataset(records: Dataset, locator: Locator, by: By | None) -> Dataset
     posts = map_frames(records, functools.partial(read_records, config=config)).materialize()
     has_users = any(block["user_id"].null_count < len(block) for block in posts.iter_batches(batch_format="pyarrow"))
     by = choose_by(by or locator.config.by, locator.model.unit, has_users)
-    assign = functools.partial(with_bucket, by=by, buckets=count_buckets(posts.count(), cluster_cpus()))
-    return map_buckets(posts, assign, functools.partial(locator.locate_posts, by=by))
+    buckets = count_buckets(posts.count(), cluster_cpus())
+    return map_buckets(posts, post_keys(by), buckets, functools.partial(locator.locate_posts, by=by))
 
 
 def _numbered(records: Dataset) -> Dataset:

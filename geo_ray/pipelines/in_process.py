@@ -8,7 +8,7 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from geo_ray.config import By, InputConfig
-from geo_ray.pipelines.buckets import BUCKET, Stage, count_buckets, with_bucket
+from geo_ray.pipelines.buckets import BUCKET, Stage, bucket_of, count_buckets, post_keys
 from geo_ray.posts.archive import Archive, read_split
 from geo_ray.posts.splits import Split
 from geo_ray.posts.tally import Tallies, Tally
@@ -29,7 +29,8 @@ class LocalCorpus:
         self._posts = pl.concat(batch for _, batches in results for batch in batches)
 
     def in_buckets(self, by: By, stage: Stage, task: str) -> pl.DataFrame:
-        posts = with_bucket(self._posts, by, count_buckets(len(self._posts), pl.thread_pool_size()))
+        count = count_buckets(len(self._posts), pl.thread_pool_size())
+        posts = self._posts.with_columns(bucket_of(post_keys(by)(self._posts), count))
         buckets = posts[BUCKET].unique().to_list()
         return pl.concat(_in_threads(lambda bucket: stage(posts.filter(bucket=bucket)), buckets, task))
 

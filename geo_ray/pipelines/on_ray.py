@@ -8,13 +8,17 @@ import polars as pl
 import pyarrow as pa
 import ray
 from ray.data import Dataset
+from ray.data.context import ShuffleStrategy
 
 from geo_ray.config import By, InputConfig
-from geo_ray.pipelines.buckets import BUCKET, Stage, count_buckets, with_bucket
+from geo_ray.pipelines.buckets import BUCKET, Keys, Stage, bucket_of, count_buckets, post_keys
 from geo_ray.pipelines.channel import Channel
 from geo_ray.posts.archive import Archive, read_split
 from geo_ray.posts.tally import Tallies, Tally
 from geo_ray.progress import progress
+
+# Sorting starts fewer processes than hashing does, but its cost grows with the square of the buckets.
+FEW_BUCKETS = 12
 
 
 class RayCorpus:
@@ -57,18 +61,19 @@ class RayCorpus:
             return result
 
         with progress(task, buckets) as advance, channel.listening(lambda _: advance()):
-            return map_buckets(
-                self._posts, functools.partial(with_bucket, by=by, buckets=buckets), watched
-            ).materialize()
+            return map_buckets(self._posts, post_keys(by), buckets, watched).materialize()
 
 
 def map_frames(dataset: Dataset, stage: Callable[[pl.DataFrame], Any], rows: int | None = None) -> Dataset:
     return dataset.map_batches(_on_arrow(stage), batch_size=rows, batch_format="pyarrow")
 
 
-def map_buckets(dataset: Dataset, assign: Stage, stage: Stage) -> Dataset:
-    """`assign` adds the BUCKET column. `stage` then gets each bucket whole."""
-    return map_frames(dataset, assign).groupby(BUCKET).map_groups(_on_arrow(stage), batch_format="pyarrow")
+def map_buckets(dataset: Dataset, keys: Keys, buckets: int, stage: Stage) -> Dataset:
+    """Run `stage` on each bucket whole. Rows with the same key share a bucket."""
+    assigned = map_frames(dataset, lambda rows: rows.with_columns(bucket_of(keys(rows), buckets)))
+    by_sorting = buckets <= FEW_BUCKETS
+    assigned.context.shuffle_strategy = ShuffleStrategy["SORT_SHUFFLE_PULL_BASED" if by_sorting else "SHUFFLE_V2"]
+    return assigned.groupby(BUCKET, num_partitions=buckets).map_groups(_on_arrow(stage), batch_format="pyarrow")
 
 
 def collect(dataset: Dataset) -> pl.DataFrame:

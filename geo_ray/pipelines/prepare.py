@@ -10,7 +10,7 @@ from ray.data import Dataset
 from geo_ray.config import Config, Unit
 from geo_ray.errors import UsageError
 from geo_ray.features.targets import place_labels
-from geo_ray.pipelines.buckets import BUCKET, Stage, bucket_of
+from geo_ray.pipelines.buckets import BUCKET, Stage
 from geo_ray.pipelines.on_ray import RayCorpus, collect, map_buckets, map_frames
 from geo_ray.places.regions.areas import Areas
 from geo_ray.places.regions.kdtree import kd_cells
@@ -70,7 +70,7 @@ def prepare(corpus: RayCorpus, unit: Unit, areas: Areas | None, config: Config, 
 def by_owner(examples: Dataset, stage: Stage) -> Dataset:
     """Run `stage` on buckets that each hold all of a user's examples."""
     buckets = examples.count() // EXAMPLES_IN_BUCKET + 1
-    return map_buckets(examples, lambda rows: rows.with_columns(bucket_of(owners(rows), buckets)), stage)
+    return map_buckets(examples, owners, buckets, stage)
 
 
 def _without_dev_users(rows: pl.DataFrame) -> pl.DataFrame:

@@ -21,6 +21,7 @@ from geo_ray.progress import progress
 PRIVATE_FOLDER = "GEO_RAY_PRIVATE_FOLDER"
 # More than this spills to disk.
 STORE_BYTES_PER_CPU = 400 << 20
+SHUFFLE_BATCH_BYTES = 96 << 20
 # Ray's sockets go below its folder, and a socket's path must be short.
 LONGEST_TEMP_PATH = 20
 
@@ -40,7 +41,7 @@ def ray_runtime(config: RuntimeConfig) -> Iterator[None]:
         elif not ray.is_initialized():
             _join(config.address)
             stack.callback(ray.shutdown)
-        stack.enter_context(_quiet_ray())
+        stack.enter_context(_data_settings())
         yield
 
 
@@ -79,6 +80,8 @@ def _private_ray() -> Iterator[None]:
                 logging_level=logging.ERROR,
                 object_store_memory=_store_bytes(),
                 _temp_dir=str(folder),
+                # Otherwise a worker idles for two seconds each time that the store is full.
+                _system_config={"oom_grace_period_s": 0},
             )
         yield
 
@@ -96,6 +99,7 @@ def _keep_to_this_machine(folder: Path) -> dict[str, str]:
         PRIVATE_FOLDER: str(folder),
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "",
         "GLOO_SOCKET_IFNAME": loopback,
@@ -117,19 +121,22 @@ def _moved_home(folder: Path) -> dict[str, str]:
 
 
 @contextmanager
-def _quiet_ray() -> Iterator[None]:
+def _data_settings() -> Iterator[None]:
+    """Tune Ray Data for this work, and keep Ray's logs out of sight, until the work is done."""
     import ray.data
     import ray.train
-    from ray.data.context import ShuffleStrategy
 
     context = ray.data.DataContext.get_current().copy()
     context.enable_progress_bars = False
     context.print_on_execution_start = False
+    # Each stage's result is kept whole and spills to disk, so waiting for room in the store would only idle CPUs.
+    context.override_object_store_memory_limit_fraction = 1e6
+    # Ray's own gigabyte is more than a small machine's store holds.
+    context.shuffle_input_batch_bytes = SHUFFLE_BATCH_BYTES
     context.execution_options.preserve_order = True
-    # The other strategies start more processes than they save time, on the few keys that are grouped here.
-    context.shuffle_strategy = ShuffleStrategy.SORT_SHUFFLE_PULL_BASED
     with ExitStack() as stack:
         stack.enter_context(ray.data.DataContext.current(context))
+        stack.enter_context(patch("ray._private.worker._worker_logs_enabled", False, create=True))
         for logger in map(logging.getLogger, ("ray", "ray.data", "ray.train")):
             stack.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL)

@@ -8,7 +8,6 @@ from geo_ray.arrays import rows_of
 from geo_ray.config import EncoderConfig
 from geo_ray.encoders import ENCODERS
 from geo_ray.features.reading import Reading
-from geo_ray.pipelines.buckets import BUCKET
 from geo_ray.pipelines.on_ray import collect, map_buckets
 from geo_ray.pipelines.prepare import EXAMPLES_IN_BUCKET, by_owner
 from geo_ray.posts.holdout import owners
@@ -31,6 +30,5 @@ def choose_vocabulary(examples: Dataset, config: EncoderConfig) -> np.ndarray:
         return totals.sort("users", "token", descending=True).head(most)
 
     counts = by_owner(examples, count_users)
-    shard = (pl.col("token") % buckets).cast(pl.Int32).alias(BUCKET)
-    shortlist = collect(map_buckets(counts, lambda rows: rows.with_columns(shard), commonest))
+    shortlist = collect(map_buckets(counts, lambda rows: rows["token"], buckets, commonest))
     return commonest(shortlist, config.max_tokens)["token"].to_numpy() if len(shortlist) else np.empty(0, np.uint64)
