@@ -23,10 +23,12 @@ def clean(draft: pl.DataFrame, config: InputConfig, tally: Tally) -> pl.DataFram
     dates = parse_dates(draft["created_at"], draft["line"], tally.file, config.date_format)
     undated = dates.is_null() & draft["created_at"].is_not_null()
     for line in draft["line"].filter(undated):
-        tally.reject(line, "`created_at` is not a date")
+        tally.reject(line, "`created_at` is not a date, or needs --set input.date_format")
 
     written = pl.col(_WRITTEN).str.replace_many(_ESCAPES).str.strip_chars()
     lang = pl.col("lang").str.to_lowercase()
+    # In seconds, unless it is so small that it must be hours.
+    offset = pl.col("user_utc_offset").str.replace(",", ".").cast(pl.Float64, strict=False)
     on_map = is_on_map(pl.col("lat"), pl.col("lon"))
     tally.bad_points += draft.select((~on_map).sum()).item()
     posts = (
@@ -38,7 +40,7 @@ def clean(draft: pl.DataFrame, config: InputConfig, tally: Tally) -> pl.DataFram
             created_at=dates,
             lang=pl.when(~lang.str.contains(_NO_LANGUAGE)).then(lang),
             source=pl.col("source").str.replace(r"^<a [^>]*>", "").str.strip_suffix("</a>"),
-            user_utc_offset=pl.col("user_utc_offset").cast(pl.Float64, strict=False).cast(pl.Int32, strict=False),
+            user_utc_offset=(offset * pl.when(offset.abs() <= 14).then(3600).otherwise(1)).cast(pl.Int32, strict=False),
             is_retweet=pl.col("is_retweet") | pl.col("text").str.starts_with("RT @").fill_null(False),
             **kept,
         )

@@ -1,7 +1,8 @@
 """Dates as APIs, databases and spreadsheets write them, to UTC."""
 
+import re
 import warnings
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
@@ -10,6 +11,9 @@ from geo_ray.errors import UsageError
 _UTC = pl.Datetime("us", "UTC")
 _FORMATS = "%a %b %d %H:%M:%S %z %Y", "%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f%#z"
 _FORMATS_IN_UTC = "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d"
+_UNIX, _SPREADSHEET = datetime(1970, 1, 1, tzinfo=UTC), datetime(1899, 12, 30, tzinfo=UTC)
+# A date that is a number, by its digits: what it counts from, and the milliseconds in each count.
+_COUNTED = {5: (_SPREADSHEET, 86_400_000), 10: (_UNIX, 1000), 13: (_UNIX, 1)}
 
 
 def in_utc(moment: datetime) -> datetime:
@@ -36,8 +40,10 @@ def _parse(text: str, where: str, date_format: str | None) -> datetime | None:
     try:
         if date_format:
             return in_utc(datetime.strptime(text, date_format))
-        if text.replace(".", "", 1).isdigit() and len(text.partition(".")[0]) in (9, 10, 12, 13):
-            return datetime.fromtimestamp(float(text) / (1000 if float(text) > 1e11 else 1), UTC)
+        number = re.fullmatch(r"(\d+)(\.\d*)?", text)
+        if number and len(number[1]) in _COUNTED:
+            epoch, unit = _COUNTED[len(number[1])]
+            return epoch + timedelta(milliseconds=round(float(text) * unit))
         # Two defaults show up a date with a part missing. An unknown zone, such as CST, only warns.
         with warnings.catch_warnings(action="error"):
             first, second = (parse(text, default=datetime(2000 + day, day, day)) for day in (1, 2))

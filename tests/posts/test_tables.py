@@ -80,12 +80,33 @@ def test_a_stray_quote_costs_only_its_line(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "date", ["2020-02-13T10:30:00+01:00", "13/02/2020 9:30", "2/13/2020 9:30 AM", "2020/2/13 9:30", "1581586200"]
+    "date",
+    [
+        "2020-02-13T10:30:00+01:00",
+        "13/02/2020 9:30",
+        "2/13/2020 9:30 AM",
+        "2020/2/13 9:30",
+        "1581586200",
+        "43874.395833333",
+    ],
 )
 def test_dates(tmp_path, date):
     assert read(written(tmp_path, f"text,created_at\nhi,{date}\n"))[0]["created_at"].item() == datetime(
         2020, 2, 13, 9, 30, tzinfo=UTC
     )
+
+
+@pytest.mark.parametrize(
+    ("lon", "offset"), [("−１.５", "−18000"), ("(1,5)", "-18.000"), ("1.5° W", "-5"), ("1.5-", "-18 000")]
+)
+def test_numbers(tmp_path, lon, offset):
+    posts, _ = read(written(tmp_path, f"text;lat;lon;user_utc_offset\nhi;53.8;{lon};{offset}\n"))
+    assert posts["lon", "user_utc_offset"].row(0) == (-1.5, -18000)
+
+
+def test_a_total_row_is_set_aside_and_a_silent_user_is_not(tmp_path):
+    posts, tallies = read(written(tmp_path, "id,user_id,text\n1,7,hi\n2,8,\nTotal,,\n"))
+    assert (posts["post_id"].to_list(), [line["line"] for line in tallies.rejected]) == (["1", "2"], [4])
 
 
 @pytest.mark.parametrize(

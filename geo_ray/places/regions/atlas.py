@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 # Rings around a town, by their outer radius, on which its spread is sampled.
 _RING_KM = np.array([8, 20, 40, 80, 200])
 _BEARINGS = 6
+# The share of the belief in a town that each ring gets. Set by judgement; docs/benchmarks.md has how it holds.
+_RING_SHARES = np.array([0.62, 0.2, 0.1, 0.05, 0.03])
+_SAMPLE_SHARES = np.concatenate([_RING_SHARES[:1], np.repeat(_RING_SHARES[1:] / _BEARINGS, _BEARINGS)])
 
 
 def with_sites(*schemes: "Areas | None") -> Places:
@@ -78,8 +81,3 @@ class Atlas:
         around = self.area_of[gazetteer().nearest_town(lat.ravel(), lon.ravel())].reshape(lat.shape)
         self._surroundings[new] = np.column_stack([self.area_of[new], around])
         return self._surroundings[towns], _SAMPLE_SHARES
-
-
-# The share of people who name a town that are within each ring, as measured on training users.
-_RING_SHARES = np.array([0.62, 0.2, 0.1, 0.05, 0.03])
-_SAMPLE_SHARES = np.concatenate([_RING_SHARES[:1], np.repeat(_RING_SHARES[1:] / _BEARINGS, _BEARINGS)])

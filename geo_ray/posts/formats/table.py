@@ -14,6 +14,7 @@ from geo_ray.posts.tally import Tally
 # A title and notes may stand above the header.
 HEADER_WITHIN_ROWS = 30
 _SYNONYMS = {"latitude": "lat", "longitude": "lon", "lng": "lon", "long": "lon", "post_id": "id"}
+_CONTENT = "user_id", "user_handle", "text", "user_location"
 _NO_VALUE = r"(?i)^(|null|none|nan|na|n/a|#n/a|\\n|-)$"
 
 
@@ -66,18 +67,31 @@ def draft_frame(frame: pl.DataFrame, first_line: int, columns: dict[str, int], f
 
 def draft_cells(cells: pl.DataFrame, file: str, tally: Tally) -> pl.DataFrame:
     """`cells` has `line`, and a column of strings for each that `find_columns` found."""
+    has_users = "user_id" in cells or "user_handle" in cells
     cells = cells.filter(pl.any_horizontal(pl.col(pl.String).str.strip_chars() != ""))
     cells = cells.with_columns(pl.lit(None, pl.String).alias(name) for name in TABLE_COLUMNS if name not in cells)
     coded = pl.col("id", "user_id", "created_at", "lang", "user_utc_offset", "lat", "lon", "region").str.strip_chars()
     cells = cells.with_columns(pl.when(~coded.str.contains(_NO_VALUE)).then(coded))
 
-    degrees = pl.col("lat", "lon").str.replace_many([",", "−", "°"], [".", "-", ""]).cast(pl.Float64, strict=False)
-    points = cells.select(degrees)
+    points = cells.select(_signed(name).str.replace(",", ".").cast(pl.Float64, strict=False) for name in ("lat", "lon"))
     _refuse_swapped(points, file)
     has_point = points["lat"].is_not_null() & points["lon"].is_not_null()
     tally.bad_points += int(((cells["lat"].is_not_null() | cells["lon"].is_not_null()) & ~has_point).sum())
-    cells = cells.with_columns(points, is_retweet=False, is_deleted=False)
+    offset = _signed("user_utc_offset").str.replace(r"[,.](\d{3})$", "${1}")
+    cells = cells.with_columns(*points, offset, is_retweet=False, is_deleted=False)
+    if has_users:
+        # Totals and units stand in rows of their own.
+        is_post = cells.select(pl.any_horizontal(pl.col(_CONTENT).str.strip_chars() != "")).to_series().fill_null(False)
+        for line in cells["line"].filter(~is_post):
+            tally.reject(line, "no user, text or profile location")
+        cells = cells.filter(is_post)
     return cells.select(*DRAFT, pl.selectors.starts_with(KEPT))
+
+
+def _signed(column: str) -> pl.Expr:
+    """A number with its sign in front, from `−1.5`, `1.5-`, `(1.5)` or `1.5° W`."""
+    plain = pl.col(column).str.normalize("NFKC").str.replace_all(r"[\s°+]|[NE]$", "").str.replace("−", "-")
+    return plain.str.replace(r"^\((.+)\)$|^([^-]+)[-SW]$", "-${1}${2}")
 
 
 def _refuse_swapped(points: pl.DataFrame, file: str) -> None:

@@ -1,4 +1,4 @@
-"""A plain table as the first sheet of an Excel workbook."""
+"""A plain table as an Excel workbook: each of its sheets that has our columns."""
 
 from collections.abc import Iterator
 
@@ -20,10 +20,19 @@ def read(split: Split, config: InputConfig, tally: Tally) -> Iterator[pl.DataFra
 
     try:
         workbook = fastexcel.read_excel(split.file.read_bytes())
-        sheet = workbook.load_sheet(0, header_row=None, skip_rows=0, dtypes="string").to_polars()
+        sheets = [
+            workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            for name in workbook.sheet_names
+        ]
     except fastexcel.FastExcelError as error:
         raise UsageError(f"{split.name} is not an Excel workbook. If it is a zip file, unpack it.") from error
-    if top := [[cell or "" for cell in row] for row in sheet.head(HEADER_WITHIN_ROWS).rows()]:
-        at = max(range(len(top)), key=lambda row: len(find_columns(top[row], config)))
-        columns = require_columns(top[at], config, split.name)
-        yield draft_frame(sheet[at + 1 :], at + 2, columns, split.name, tally)
+    headed = [(sheet, *_header(sheet, config)) for sheet in sheets if len(sheet)]
+    for sheet, at, header in [found for found in headed if find_columns(found[2], config)] or headed[:1]:
+        columns = require_columns(header, config, split.name)
+        yield draft_frame(sheet[at + 1 :], tally.lines + at + 2, columns, split.name, tally)
+        tally.lines += len(sheet)
+
+
+def _header(sheet: pl.DataFrame, config: InputConfig) -> tuple[int, list[str]]:
+    top = ([cell or "" for cell in row] for row in sheet.head(HEADER_WITHIN_ROWS).rows())
+    return max(enumerate(top), key=lambda row: len(find_columns(row[1], config)))
