@@ -69,7 +69,7 @@ class EncoderWitness:
     """An encoder's likeliest classes, and the rest of its belief by country."""
 
     def __init__(self, encoder: Encoder, places: Places) -> None:
-        self._encoder, self._level = encoder, places.level
+        self._encoder, self._places = encoder, places
         self._index = build_index(encoder.vocabulary)
         by_country = np.argsort(places.country[encoder.classes], kind="stable")
         self._classes, self._head = (
@@ -96,7 +96,8 @@ class EncoderWitness:
             summary = in_tiles(summarise, encoded.numpy(), 64)
         row, slot = np.nonzero(summary[:, 1])
         place = np.concatenate([self._classes, self._countries])[summary[row, 0, slot].astype(int)]
-        return Pieces(row, place, summary[row, 1, slot], self._level[place]).where(place >= 0)
+        reach = self._places.level[self._places.city[place]]
+        return Pieces(row, place, summary[row, 1, slot], reach).where(place >= 0)
 
     @functools.cached_property
     def _network(self) -> "nn.Module":

@@ -53,7 +53,7 @@ class Locator:
     def _locate(self, subjects: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
         scorer = self.scorer
         truth = place_labels(labels, scorer.areas)
-        is_stated = truth.place >= 0
+        is_stated = truth.stated >= 0
         answers = scorer.answer(subjects.filter(~is_stated))
         if is_stated.any():
             both = zip(answers, scorer.decoder.from_labels(truth.where(is_stated)), strict=True)

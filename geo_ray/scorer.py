@@ -14,14 +14,12 @@ from geo_ray.decoding.elsewhere import Elsewhere
 from geo_ray.decoding.outcomes import outcomes_of
 from geo_ray.encoders import EncoderWitness
 from geo_ray.features.featuriser import Featuriser
+from geo_ray.features.reading import in_batches
 from geo_ray.features.targets import likelihoods, place_labels
 from geo_ray.places.regions.atlas import Atlas, with_sites
 from geo_ray.places.regions.schemes import scheme_areas
 from geo_ray.places.tables import Places
 from geo_ray.saved_model import Model
-
-# Few enough that their candidates' features stay in the processor's cache.
-SUBJECTS_AT_ONCE = 4096
 
 
 class Scorer:
@@ -33,9 +31,7 @@ class Scorer:
             self.areas = model.areas
 
     def answer(self, subjects: pl.DataFrame) -> Answers:
-        starts = range(0, max(len(subjects), 1), SUBJECTS_AT_ONCE)
-        parts = (self._answer(subjects[start : start + SUBJECTS_AT_ONCE]) for start in starts)
-        return Answers(*map(np.concatenate, zip(*parts, strict=True)))
+        return Answers(*map(np.concatenate, zip(*map(self._answer, in_batches(subjects)), strict=True)))
 
     def judge(self, examples: pl.DataFrame) -> pl.DataFrame:
         """The outcome for each labelled subject. The model sees none of the labels."""

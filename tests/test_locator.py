@@ -88,6 +88,16 @@ def test_any_model_sums_its_belief_over_the_users_areas(tmp_path):
     assert tagged[["region", "confidence"]].values.tolist() == [["north", 1], ["south", 0]]
 
 
+def test_a_region_label_gives_no_city_that_it_does_not_name(tmp_path):
+    areas = write_geojson(tmp_path / "areas.geojson", box_feature("北海道", 41.6, 139.5, 45.6, 146))
+    for locator in geo_ray.load(), geo_ray.load(regions=areas):
+        rows = locator.locate([{"text": "hi", "region": name} for name in ("北海道", "Sapporo")])
+        assert rows[["source", "resolution", "admin1_code"]].values.tolist() == [
+            ["geotag", "admin1", "JP-01"],
+            ["geotag", "city", "JP-01"],
+        ]
+
+
 def test_kd_cells_need_no_training():
     row = geo_ray.load(regions="kdtree").locate([{"user_location": "Leeds"}]).iloc[0]
     assert row.region.startswith("cell-") and abs(row.lat - 53.8) < 0.7 and row.confidence > 0.6

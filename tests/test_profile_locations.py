@@ -78,7 +78,7 @@ def test_a_birthplace_is_not_a_home(locate):
 def test_two_cities_give_one_of_them_with_doubt(locate, location, parts):
     row = locate(location)
     (alone,) = (alone for alone in map(locate, parts) if (alone.lat, alone.lon) == (row.lat, row.lon))
-    assert row.confidence < min(0.7, alone.confidence)
+    assert row.confidence < alone.confidence - 0.05
 
 
 @pytest.mark.parametrize("location", ["in your heart", "earth", "she/her", "home", "Hogwarts", "worldwide", "Mars"])

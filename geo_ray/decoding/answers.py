@@ -58,11 +58,11 @@ class Decoder:
         near, in_state, in_country = (
             calibrated(shares, own, self._calibration.get(name)) for name, own in CONFIDENCES.items()
         )
-        level = finest_levels(evidence, town, near, places)
+        level = np.maximum(finest_levels(evidence, town, near, places), places.level[places.city[town]])
         level[(level == WORLD) & (in_country >= SETTLED_COUNTRY)] = COUNTRY
         confidences = np.column_stack([near, np.minimum(in_state, in_country), in_country])
         pieces = strongest_pieces(evidence, town, places)
-        kinds, named = np.where(pieces < 0, NO_REASON, evidence.kind[pieces]), evidence.place[pieces]
+        kinds, named = np.where(pieces < 0, NO_REASON, evidence.kind[pieces]), places.city[evidence.place[pieces]]
         return Answers(
             town, area, level, shares, confidences, kinds, named, evidence.reach[pieces] > places.level[named]
         )
@@ -70,7 +70,7 @@ class Decoder:
     def from_labels(self, truth: Truth) -> Answers:
         """What the input says itself, made no finer than a city. Every subject has a place."""
         places, subjects = self._places, np.arange(len(truth.place))
-        level, named = places.level[truth.place], truth.place.astype(np.int32)
+        level, named = places.level[truth.stated], truth.stated.astype(np.int32)
         town = np.where(level == TOWN, named, places.hubs[named, 0])
         stated = Belief(np.arange(len(town) + 1), named, np.ones(len(town)))
         shares = masses(stated, town, subjects, places).clip(max=1)
@@ -97,7 +97,8 @@ class Decoder:
             return town, np.full(len(town), -1), masses(belief, town, subjects, places)
         area, share = choose_areas(belief, atlas, places, self._is_exact, self._allowed)
         site = atlas.sites[area].astype(np.int32)
-        town = choose_towns(belief, evidence, atlas.area_of[belief.place] == area[rows_of(belief.rows)], places)
+        is_inside = atlas.area_of[belief.place] == area[rows_of(belief.rows)]
+        town = choose_towns(belief, evidence, is_inside & (belief.place < gazetteer().world), places)
         town = np.where(town < 0, site, town)
         shares = masses(belief, town, subjects, places)
         shares[:, NEAR] = share if atlas.areas.are_named else masses(belief, site, subjects, places)[:, NEAR]

@@ -29,11 +29,8 @@ _OPENINGS = pl.Series([*(phrase for kind in KINDS for phrase in _PHRASES[kind]),
 def to_columns(answers: Answers, places: Places, areas: "Areas | None", min_confidence: float) -> pl.DataFrame:
     descriptions = gazetteer().descriptions
 
-    def as_listed(place: np.ndarray) -> np.ndarray:
-        """A site goes by the name of the city that it lies in."""
-        return np.where(place < len(descriptions), place, places.core[place])
-
-    town = as_listed(answers.town)
+    # A site has the attributes of the city that it lies in.
+    town = np.where(answers.town < len(descriptions), answers.town, places.core[answers.town])
     named = descriptions[town]
     if areas:
         lat, lon, region = areas.lat[answers.area], areas.lon[answers.area], pl.Series(areas.names)[answers.area]
@@ -46,7 +43,7 @@ def to_columns(answers: Answers, places: Places, areas: "Areas | None", min_conf
     def where(given: np.ndarray, values: pl.Series) -> pl.Series:
         return values if given.all() else values.set(pl.Series(~given), None)
 
-    openings, titled = 2 * answers.reason_kinds + answers.reason_is_vague, as_listed(answers.reason_places)
+    openings, titled = 2 * answers.reason_kinds + answers.reason_is_vague, answers.reason_places
     reasons = pl.DataFrame(
         _OPENINGS.gather(openings[:, slot]).rename(str(slot)) + descriptions["title"].gather(titled[:, slot])
         for slot in range(openings.shape[1])

@@ -45,8 +45,9 @@ class NameMatcher:
 
     def __call__(self, field: str, tokens: Tokens, contexts: Contexts) -> Matches:
         names, places = self._earth.names, self._earth.places
-        mentions = find_mentions(tokens, names, in_prose=field != "user_location")
-        senses = weigh_senses(mentions, tokens.flags, names, places, contexts)
+        in_prose = field != "user_location"
+        mentions = find_mentions(tokens, names, in_prose)
+        senses = weigh_senses(mentions, tokens.flags, names, places, contexts, in_prose)
         number = list(FIELDS).index(field)
         return Matches(*_describe(number, tokens, mentions, senses, names, places, contexts, self._cues))
 

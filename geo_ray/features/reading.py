@@ -1,11 +1,25 @@
 """All that a witness may see of a batch of subjects."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
 import polars as pl
 
 from geo_ray.posts.schema import VISIBLE
 from geo_ray.text.tokens import Tokens, tokenise
 
-MOST_CHARACTERS = 30_000
+# Several times what Twitter allows in a profile; for text, all of a user's posts together.
+MOST_CHARACTERS = {"user_location": 200, "user_name": 200, "user_description": 1000, "text": 30_000}
+# A batch's arrays should stay in the processor's cache, whether its subjects have one post each or hundreds.
+BATCH_BYTES, BYTES_BESIDE_TEXT = 2 << 20, 400
+
+
+def in_batches(subjects: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """At least one, though it be empty."""
+    sizes = subjects["text"].str.len_bytes().fill_null(0).to_numpy().astype(np.int64) + BYTES_BESIDE_TEXT
+    cuts = np.flatnonzero(np.diff(sizes.cumsum() // BATCH_BYTES)) + 1
+    return (subjects[start:end] for start, end in pairwise([0, *cuts, len(subjects)]))
 
 
 class Reading:
@@ -17,5 +31,5 @@ class Reading:
 
     def tokens(self, field: str) -> Tokens:
         if field not in self._tokens:
-            self._tokens[field] = tokenise(self.subjects[field].str.head(MOST_CHARACTERS))
+            self._tokens[field] = tokenise(self.subjects[field].str.head(MOST_CHARACTERS[field]))
         return self._tokens[field]

@@ -17,20 +17,25 @@ _USE_WEIGHTS = np.array([1, 0.15, 0.3, 0.1])  # MAIN, OTHER, CODE, VICINITY
 # Where a city and its state share a name, most people mean the city.
 STATE_WEIGHT = 0.25
 STATE_BOOST, OTHER_BOOST = 3000, 300
-QUALIFIER_SENSES = 16
+# Only a name's largest senses are tried as a qualifier, or in prose.
+QUALIFIER_SENSES, PROSE_SENSES = 16, 32
 SUBURB_KM = 60
 
 
 class Senses(NamedTuple):
-    """Every sense of every mention, in the order of the gazetteer's names."""
+    """The senses of each mention, in the order of the gazetteer's names."""
 
     mentions: np.ndarray  # [mentions + 1] each mention's first sense
     weight: np.ndarray
     ties: np.ndarray
 
 
-def weigh_senses(mentions: Mentions, flags: np.ndarray, names: Names, places: Places, contexts: Contexts) -> Senses:
-    counts = names.senses[mentions.name + 1] - names.senses[mentions.name]
+def weigh_senses(
+    mentions: Mentions, flags: np.ndarray, names: Names, places: Places, contexts: Contexts, in_prose: bool
+) -> Senses:
+    counts = (names.senses[mentions.name + 1] - names.senses[mentions.name]).clip(
+        max=PROSE_SENSES if in_prose else None
+    )
     starts = np.concatenate([[0], np.cumsum(counts)])
     return Senses(starts, *_weigh(starts, mentions, flags, names, places, contexts))
 

@@ -24,8 +24,9 @@ class Truth(NamedTuple):
 
     lat: np.ndarray
     lon: np.ndarray
-    place: np.ndarray  # a city; or the state or country, for a label that says no more
+    place: np.ndarray  # the city at that point
     area: np.ndarray
+    stated: np.ndarray  # the finest place that the label vouches for: an area's name may settle only a state
 
     def where(self, chosen: np.ndarray) -> "Truth":
         return Truth(*(column[chosen] for column in self))
@@ -36,24 +37,28 @@ class Truth(NamedTuple):
 
 def place_labels(labels: pl.DataFrame, areas: "Areas | None" = None) -> Truth:
     """A point goes to the area that holds it. A `region` is an area's name, or else a place's."""
-    earth = gazetteer()
+    places = gazetteer().places
     lat, lon = (labels[name].to_numpy().copy() for name in ("lat", "lon"))
-    place, area = np.full(len(labels), -1), np.full(len(labels), -1)
-    by_name = np.flatnonzero(np.isnan(lat) & labels["region"].is_not_null().to_numpy())
+    place, area, stated = np.full((3, len(labels)), -1)
+    has_point = ~np.isnan(lat)
+    by_name = np.flatnonzero(~has_point & labels["region"].is_not_null().to_numpy())
     if len(by_name):
         names, which = np.unique(labels["region"].gather(by_name).to_numpy(), return_inverse=True)
-        place[by_name] = places_named(names.tolist())[which]
-        towns = (place >= 0) & (earth.places.level[place] == TOWN)
-        lat[towns], lon[towns] = earth.places.lat[place[towns]], earth.places.lon[place[towns]]
+        named = places_named(names.tolist())[which]
+        stated[by_name] = np.where(named < 0, -1, places.city[named])
+        towns = (stated >= 0) & (places.level[stated] == TOWN)
+        lat[towns], lon[towns] = places.lat[stated[towns]], places.lon[stated[towns]]
         if areas:
             area[by_name] = areas.called(names.tolist())[which]
-            lat[area >= 0], lon[area >= 0] = areas.lat[area[area >= 0]], areas.lon[area[area >= 0]]
-    has_point = ~np.isnan(lat)
-    place[has_point] = cities_at(lat[has_point], lon[has_point], labels["region"].filter(has_point))
+            known = area[area >= 0]
+            lat[area >= 0], lon[area >= 0], stated[area >= 0] = areas.lat[known], areas.lon[known], areas.within[known]
+    placed = ~np.isnan(lat)
+    place[placed] = cities_at(lat[placed], lon[placed], labels["region"].filter(placed))
+    stated[has_point] = place[has_point]
     if areas:
-        unplaced = has_point & (area < 0)
-        area[unplaced] = areas.holding(lat[unplaced], lon[unplaced])
-    return Truth(lat, lon, place, area)
+        unsorted = placed & (area < 0)
+        area[unsorted] = areas.holding(lat[unsorted], lon[unsorted])
+    return Truth(lat, lon, place, area, stated)
 
 
 def likelihoods(candidates: Candidates, truth: Truth, places: Places, atlas: Atlas | None = None) -> np.ndarray:

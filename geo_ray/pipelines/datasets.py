@@ -2,6 +2,7 @@
 
 import functools
 from itertools import accumulate
+from typing import Any
 
 import pyarrow as pa
 import ray
@@ -34,6 +35,11 @@ def _numbered(records: Dataset) -> Dataset:
     def number(block: pa.Table, before: int) -> pa.Table:
         return block.append_column("id", pa.array([f"input:{before + row + 1}" for row in range(len(block))], "string"))
 
-    blocks, count = records.to_arrow_refs(), ray.remote(lambda block: len(block))
+    @ray.remote
+    def count(block: pa.Table) -> int:
+        return len(block)
+
+    blocks: list[Any] = records.to_arrow_refs()
     starts = accumulate(ray.get([count.remote(block) for block in blocks]), initial=0)
-    return ray.data.from_arrow_refs([number.remote(*pair) for pair in zip(blocks, starts, strict=False)])
+    numbered: list[Any] = [number.remote(*pair) for pair in zip(blocks, starts, strict=False)]
+    return ray.data.from_arrow_refs(numbered)

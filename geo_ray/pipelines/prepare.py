@@ -1,7 +1,7 @@
 """From an archive to labelled examples, and the regions that they are labelled in."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from geo_ray.errors import UsageError
 from geo_ray.features.targets import place_labels
 from geo_ray.pipelines.buckets import BUCKET, Stage
 from geo_ray.pipelines.on_ray import RayCorpus, collect, map_buckets, map_frames
+from geo_ray.places.gazetteer import gazetteer
 from geo_ray.places.regions.areas import Areas
 from geo_ray.places.regions.kdtree import kd_cells
 from geo_ray.posts.holdout import CALIBRATION, DEV, FIT, draw, owners, roles
@@ -88,4 +89,7 @@ def _fit_cells(prepared: Prepared, config: Config) -> Areas:
     sample = collect(map_frames(prepared.having(FIT, CALIBRATION, most=KD_SAMPLE), points))
     weights = sample.select(1 / pl.len().over("user")).to_series().to_numpy()
     cell_users = max(config.regions.cell_users, 2 * weights.sum() / config.regions.max_classes)
-    return kd_cells(sample["lat"].to_numpy(), sample["lon"].to_numpy(), weights, cell_users)
+    cells = kd_cells(sample["lat"].to_numpy(), sample["lon"].to_numpy(), weights, cell_users)
+    # A cell's centre is some user's geotag, which must not be kept or given out.
+    places, towns = gazetteer().places, gazetteer().nearest_town(cells.lat, cells.lon)
+    return replace(cells, lat=places.lat[towns], lon=places.lon[towns])

@@ -17,6 +17,7 @@ from geo_ray.evaluation.metrics import measure
 from geo_ray.features.candidates import feature_count
 from geo_ray.features.dropout import with_fields_dropped
 from geo_ray.features.evidence import KINDS
+from geo_ray.features.reading import in_batches
 from geo_ray.locator import choose_by, unit_of
 from geo_ray.models.ranker import Ranker
 from geo_ray.pipelines.ddp import fit
@@ -81,7 +82,8 @@ def _train_ranker(prepared: Prepared, members: list[Model], config: Config) -> d
     """It starts from the built-in ranker, so that a small corpus need only teach it about the encoder."""
 
     def examples(scorer: Scorer, rows: pl.DataFrame) -> pa.Table:
-        return to_table(scorer.ranking_examples(with_fields_dropped(rows, config.ranker.field_dropout)))
+        copies = with_fields_dropped(rows, config.ranker.field_dropout)
+        return pa.concat_tables(to_table(scorer.ranking_examples(batch)) for batch in in_batches(copies))
 
     def shuffled(tables: list[pa.Table]) -> pa.Table:
         table = pa.concat_tables(tables)

@@ -24,7 +24,7 @@ class Places(NamedTuple):
     country: np.ndarray
     zone: np.ndarray  # a row of the gazetteer's zones
     core: np.ndarray  # the far larger city whose built-up area holds this town, or itself
-    city: np.ndarray  # what a prediction calls it: `core` for a district, else itself
+    city: np.ndarray  # what a prediction calls it: `core` for a district, what its area settles for a site, else itself
     metro: np.ndarray  # the city class of Han et al. (2012)
     hubs: np.ndarray  # [places, HUBS] an area's main cities, far apart
     people_around: np.ndarray  # weighted by `spread`

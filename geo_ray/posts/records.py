@@ -1,6 +1,6 @@
 """Posts that a program already holds: dicts, a DataFrame or an Arrow table."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -39,15 +39,12 @@ def _drafts(records: Any, config: InputConfig, tally: Tally) -> Iterable[pl.Data
     if not all(isinstance(record, dict) for record in records):
         raise UsageError("Give posts as dicts, a DataFrame or an Arrow table. For files, use `geo-ray locate`.")
     if any(map(twitter_v1.is_tweet, records)):
-        return twitter_v1.drafts(_tweets(records, tally), config, tally)
+        return twitter_v1.drafts(map(_as_line, records), config, tally)
     return json_table.drafts(enumerate(records, 1), tally.file, config, tally)
 
 
-def _tweets(records: list[dict], tally: Tally) -> Iterator[tuple[int, twitter_v1.Tweet, dict]]:
-    for number, record in enumerate(records, 1):
-        # Only the fields that are read are worth making plain.
-        fields = {key: plain(record[key]) for key in twitter_v1.Tweet.__struct_fields__ if key in record}
-        try:
-            yield number, msgspec.convert(fields, twitter_v1.Tweet, strict=False), record
-        except msgspec.ValidationError as error:
-            tally.reject(number, f"not a post ({error})")
+def _as_line(record: dict) -> bytes:
+    try:
+        return msgspec.json.encode(record)
+    except (TypeError, ValueError):
+        return msgspec.json.encode(plain(record), enc_hook=str)

@@ -20,6 +20,7 @@ from geo_ray.pipelines.ddp import fit, plan_workers
 from geo_ray.pipelines.evaluate import evaluate_archive
 from geo_ray.pipelines.locate import locate_archive
 from geo_ray.pipelines.vocabulary import choose_vocabulary
+from geo_ray.places.gazetteer import gazetteer
 from geo_ray.posts.records import read_records
 from geo_ray.posts.synthetic import synthetic_tweets
 from tests.helpers import QUICK, box_feature, gps, read_output, tweet, write_geojson, write_lines
@@ -147,6 +148,7 @@ def test_training_on_kd_cells(tmp_path):
     row = locator.locate([{"user_location": "Recife", "lang": "pt"}]).iloc[0]
     assert row.region.startswith("cell-") and abs(row.lat + 8.05) < 1
     assert locator.model.training["dev"]["acc161"] > 50
+    assert np.isin(locator.model.areas.lat, gazetteer().places.lat).all()
 
 
 def test_training_without_geotags_points_to_the_built_in_model(tmp_path):

@@ -7,11 +7,13 @@ import numpy as np
 import polars as pl
 import shapely
 
+from geo_ray.places.distance import distance_km
 from geo_ray.places.gazetteer import gazetteer
 from geo_ray.places.lookup import places_named
 
 # Outlines are simplified, so a harbour or a beach often lies just outside its own region.
 SHORE_DEGREES = 0.02
+CITY_SIZED_KM, MOST_PEOPLE = 50, 0.85
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,25 @@ class Areas:
     def from_table(cls, table: pl.DataFrame) -> "Areas":
         shapes, lat, lon = (table[column].to_numpy() for column in ("shape", "lat", "lon"))
         return cls(table["name"].to_list(), shapely.from_wkb(shapes), lat, lon, table["is_named"][0])
+
+    @functools.cached_property
+    def of_towns(self) -> np.ndarray:
+        earth = gazetteer()
+        return self.holding(earth.places.lat[earth.towns], earth.places.lon[earth.towns])
+
+    @functools.cached_property
+    def within(self) -> np.ndarray:
+        """The finest place that each area settles: a city, a state, a country or only the world."""
+        earth, count = gazetteer(), len(self.names)
+        places, town = earth.places, np.flatnonzero(self.of_towns >= 0)
+        area, city = self.of_towns[town], earth.city_at(self.lat, self.lon)
+        people = np.bincount(area, places.people[town], count)
+        west, south, east, north = shapely.bounds(self.shapes).T
+        settles = [distance_km(south, west, north, east) <= CITY_SIZED_KM]
+        for wide in places.state, places.country:
+            inside = np.bincount(area, places.people[town] * (wide[town] == wide[city][area]), count)
+            settles.append((inside >= MOST_PEOPLE * people) & (wide[city] >= 0))
+        return np.select(settles, [city, places.state[city], places.country[city]], earth.world)
 
     @functools.cached_property
     def _tree(self) -> shapely.STRtree:

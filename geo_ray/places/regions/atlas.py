@@ -7,7 +7,7 @@ import numpy as np
 
 from geo_ray.places.distance import EARTH_KM, to_xyz
 from geo_ray.places.gazetteer import gazetteer
-from geo_ray.places.tables import TOWN, Places
+from geo_ray.places.tables import Places
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -28,7 +28,8 @@ def with_sites(*schemes: "Areas | None") -> Places:
     places = earth.places
     for areas in filter(None, schemes):
         sites = Places(*(column[earth.city_at(areas.lat, areas.lon)] for column in earth.places))
-        sites = sites._replace(lat=areas.lat, lon=areas.lon, xyz=to_xyz(areas.lat, areas.lon).astype(np.float32))
+        xyz = to_xyz(areas.lat, areas.lon).astype(np.float32)
+        sites = sites._replace(lat=areas.lat, lon=areas.lon, xyz=xyz, city=areas.within.astype(np.int32))
         places = Places(*map(np.concatenate, zip(places, sites, strict=True)))
     return places
 
@@ -44,8 +45,9 @@ class Atlas:
         self.areas, self._places = areas, places
         self.sites = np.arange(len(places.level) - len(areas.names), len(places.level))
         self.area_of = np.full(len(places.level), -1)
-        points = np.flatnonzero(places.level == TOWN)
-        self.area_of[points] = areas.holding(places.lat[points], places.lon[points])
+        others = slice(len(gazetteer().places.level), None)
+        self.area_of[: len(areas.of_towns)] = areas.of_towns
+        self.area_of[others] = areas.holding(places.lat[others], places.lon[others])
         self.area_of[self.sites] = np.arange(len(self.sites))
         self._surroundings = np.full((len(places.level), 1 + _BEARINGS * (len(_RING_KM) - 1)), -2, np.int32)
 

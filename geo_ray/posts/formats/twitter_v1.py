@@ -96,17 +96,15 @@ def recognises(head: bytes, config: InputConfig) -> bool:
 
 
 def read(split: Split, config: InputConfig, tally: Tally) -> Iterator[pl.DataFrame]:
-    tweets = decode_lines(split.lines(config.encoding, tally), Tweet, tally)
-    return drafts(tweets, config, tally)
+    return drafts(split.lines(config.encoding, tally), config, tally)
 
 
-def drafts(tweets: Iterable[tuple[int, Tweet, Any]], config: InputConfig, tally: Tally) -> Iterator[pl.DataFrame]:
-    """`tweets` holds each one's line number, its fields, and the whole record, as JSON or a dict."""
+def drafts(lines: Iterable[bytes], config: InputConfig, tally: Tally) -> Iterator[pl.DataFrame]:
     paths = [name for name in config.keep if name not in DRAFT]
     schema = {**DRAFT, **{KEPT + path: pl.String for path in paths}}
     rows = (
         row + _fields_at(record, paths) if paths else row
-        for line, tweet, record in tweets
+        for line, tweet, record in decode_lines(lines, Tweet, tally)
         if (row := _row(line, tweet, tally))
     )
     while cells := list(chain.from_iterable(islice(rows, BATCH_ROWS))):
@@ -167,8 +165,8 @@ def _geotag(tweet: Tweet, tally: Tally) -> tuple[float | None, float | None]:
     return best_point(point, rings[0] if rings else None, tally)
 
 
-def _fields_at(record: bytes | dict, paths: list[str]) -> tuple:
-    whole = record if isinstance(record, dict) else json.loads(record.decode("utf-8-sig", "replace"), strict=False)
+def _fields_at(record: bytes, paths: list[str]) -> tuple:
+    whole = json.loads(record.decode("utf-8-sig", "replace"), strict=False)
 
     def child(value: Any, key: str) -> Any:
         return value.get(key) if isinstance(value, dict) else None
