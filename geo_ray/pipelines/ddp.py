@@ -84,7 +84,10 @@ def fit(
             datasets={"train": examples},
         )
         with channel.listening(lambda news: replicas.append(news) if isinstance(news, Replica) else advance()):
-            trainer.fit()
+            try:
+                trainer.fit()
+            except SystemExit as stop:  # Ray Train's answer to Ctrl-C
+                raise KeyboardInterrupt from stop
     if len({replica.digest for replica in replicas}) != 1:
         raise RuntimeError("The workers ended with different weights.")
     return sorted(replicas, key=lambda replica: replica.rank)

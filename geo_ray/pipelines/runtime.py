@@ -4,9 +4,11 @@ import logging
 import os
 import secrets
 import shutil
+import signal
 import site
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -35,12 +37,16 @@ def cluster_is_given(config: RuntimeConfig) -> bool:
 def ray_runtime(config: RuntimeConfig) -> Iterator[None]:
     import ray
 
+    on_stop = signal.getsignal(signal.SIGTERM)
     with ExitStack() as stack:
         if not cluster_is_given(config):
             stack.enter_context(_private_ray())
         elif not ray.is_initialized():
             _join(config.address)
             stack.callback(ray.shutdown)
+        if threading.current_thread() is threading.main_thread() and on_stop is signal.default_int_handler:
+            # Ray puts in its own handler, which prints a stack dump.
+            signal.signal(signal.SIGTERM, on_stop)
         stack.enter_context(_data_settings())
         yield
 
