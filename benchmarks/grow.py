@@ -1,5 +1,6 @@
 """Grow real tweets into a large archive that no cache can flatter."""
 
+import argparse
 import json
 import random
 from pathlib import Path
@@ -39,3 +40,13 @@ def grow(source: Path, folder: Path, tweets: int, files: int, geotagged: float =
             for number in range(part, tweets, files):
                 stream.write(json.dumps(copy(number), ensure_ascii=False, separators=(",", ":")) + "\n")
     return paths
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("source", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--tweets", type=int, required=True)
+    parser.add_argument("--geotagged", type=float, default=0.0, help="the share of users who keep their geotags")
+    arguments = parser.parse_args()
+    grow(arguments.source, arguments.out, arguments.tweets, 2, arguments.geotagged)

@@ -89,7 +89,7 @@ class EncoderConfig(Schedule):
 
 class RankerConfig(Schedule):
     max_examples: PositiveInt = 100_000
-    field_dropout: float = Field(default=0.35, ge=0, lt=1)
+    field_dropout: float = Field(default=0.3, ge=0, lt=0.5)
     epochs: PositiveInt = 10
     min_steps: PositiveInt = 150
     batch_size: PositiveInt = 256

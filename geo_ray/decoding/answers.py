@@ -62,6 +62,7 @@ class Decoder:
         level[(level == WORLD) & (in_country >= SETTLED_COUNTRY)] = COUNTRY
         confidences = np.column_stack([near, np.minimum(in_state, in_country), in_country])
         pieces = strongest_pieces(evidence, town, places)
+        pieces[level == WORLD] = -1
         kinds, named = np.where(pieces < 0, NO_REASON, evidence.kind[pieces]), places.city[evidence.place[pieces]]
         return Answers(
             town, area, level, shares, confidences, kinds, named, evidence.reach[pieces] > places.level[named]

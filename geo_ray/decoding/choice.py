@@ -10,6 +10,8 @@ from geo_ray.places.tables import TOWN, Places
 
 # Aiming only to be near would pick a point between two cities. The country's share keeps misses short.
 CITY_GAIN, COUNTRY_GAIN = 0.4, 0.03
+# Between neighbours that the belief hardly tells apart, the larger is the better guess.
+SIZE_GAIN = 0.02
 # A town that the profile names wins over a larger neighbour.
 PLAINLY_NAMED, NEIGHBOUR_KM = 0.3, 80
 
@@ -20,6 +22,7 @@ def choose_towns(belief: Belief, evidence: Evidence, eligible: np.ndarray, place
     subjects, towns = rows_of(belief.rows)[eligible], belief.place[eligible]
     mass = masses(belief, towns, subjects, places)
     gain = mass[:, NEAR] + CITY_GAIN * mass[:, IN_CITY] + COUNTRY_GAIN * mass[:, IN_COUNTRY]
+    gain *= places.people[towns] ** SIZE_GAIN
     return _choose(subjects, towns, gain, evidence, places.xyz)
 
 

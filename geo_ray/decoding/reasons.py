@@ -63,6 +63,8 @@ def strongest_pieces(evidence: Evidence, towns: np.ndarray, places: Places) -> n
             else:
                 tells = 0.2 * (named == state[town]) + 0.1 * (named == country[town])
             least = CONVINCING_BELIEF[COUNTRY] if own == CONTEXT else WORTH_TELLING
+            if own == ENCODER:
+                least = WORTH_TELLING / 2 if level[named] == TOWN else CONVINCED
             if weight[piece] >= least and tells * weight[piece] > strength[own]:
                 strength[own], strongest[own] = tells * weight[piece], piece
         for slot in range(REASONS):

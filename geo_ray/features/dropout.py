@@ -5,14 +5,17 @@ import polars as pl
 from geo_ray.posts.holdout import draw, owners
 from geo_ray.posts.schema import VISIBLE
 
-DAMAGED_COPIES = 2
+# The second copy is as bare as a table with one column.
+SEVERITIES = 1, 2
 
 
 def with_fields_dropped(subjects: pl.DataFrame, share: float) -> pl.DataFrame:
-    """The subjects as they are, then copies of them that each lack about `share` of their fields."""
+    """The subjects as they are, then copies of them that lack about `share` of their fields, and twice that."""
     keys = owners(subjects)
     copies = (
-        subjects.with_columns(pl.when(draw(keys, f"drop {field} {copy}") >= share).then(field) for field in VISIBLE)
-        for copy in range(DAMAGED_COPIES)
+        subjects.with_columns(
+            pl.when(draw(keys, f"drop {field} {times}") >= share * times).then(field) for field in VISIBLE
+        )
+        for times in SEVERITIES
     )
     return pl.concat([subjects, *copies])
