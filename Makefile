@@ -3,7 +3,7 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint clean
 
 demo: .venv/.installed
 	$(BIN)/geo-ray demo
@@ -16,6 +16,10 @@ lint: .venv/.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Compiled kernels; see docs/architecture.md.
+clean:
+	find geo_ray -name '*.nb[ci]' -delete
 
 .venv/.installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

@@ -27,7 +27,7 @@ from geo_ray.features.reading import Reading
 from geo_ray.features.targets import place_labels
 from geo_ray.models.batch import Batch
 from geo_ray.models.ranker import Perceptron, Ranker
-from geo_ray.models.step import Stepper, count_epochs
+from geo_ray.models.step import Stepper, plan
 from geo_ray.places.distance import distance_km
 from geo_ray.places.gazetteer import gazetteer
 from geo_ray.places.tables import TOWN
@@ -62,10 +62,9 @@ def read_examples(folder: str, config: Config) -> pl.DataFrame:
 
 def fit(network: torch.nn.Module, examples: pa.Table, schedule: Schedule = SCHEDULE) -> dict[str, np.ndarray]:
     step, generator = Stepper(network, schedule, len(examples)), np.random.default_rng(0)
-    for _ in range(count_epochs(schedule, len(examples))):
-        for batch in (
-            examples.take(generator.permutation(len(examples))).combine_chunks().to_batches(schedule.batch_size)
-        ):
+    batch_size, epochs, _ = plan(schedule, len(examples))
+    for _ in range(epochs):
+        for batch in examples.take(generator.permutation(len(examples))).combine_chunks().to_batches(batch_size):
             step(to_batch(from_table(pa.table(batch))))
     return {name: weights.numpy() for name, weights in network.state_dict().items()}
 

@@ -67,6 +67,7 @@ class Schedule(Section):
     epochs: PositiveInt
     min_steps: PositiveInt  # a small corpus gets more epochs
     batch_size: PositiveInt
+    max_epoch_steps: PositiveInt = 1000  # a large corpus gets larger batches
     learning_rate: PositiveFloat
     weight_decay: float = Field(ge=0)
 
@@ -82,6 +83,7 @@ class EncoderConfig(Schedule):
     smoothing_km: PositiveFloat = 100
     epochs: PositiveInt = 6
     min_steps: PositiveInt = 100
+    max_epoch_steps: PositiveInt = 128
     batch_size: PositiveInt = 256
     learning_rate: PositiveFloat = 0.005
     weight_decay: float = Field(default=0.05, ge=0)

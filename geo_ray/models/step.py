@@ -1,6 +1,7 @@
 """The one training step, for every network."""
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -9,15 +10,26 @@ from geo_ray.config import Schedule
 from geo_ray.models.batch import Batch
 
 WARM_UP = 0.05
+LARGEST_BATCH = 4096
 
 
-def count_epochs(schedule: Schedule, examples: int) -> int:
-    return max(schedule.epochs, math.ceil(schedule.min_steps / math.ceil(examples / schedule.batch_size)))
+class Plan(NamedTuple):
+    batch_size: int
+    epochs: int
+    steps: int
+
+
+def plan(schedule: Schedule, examples: int) -> Plan:
+    # Each step updates every weight, so a large corpus takes larger batches rather than more of them.
+    batch_size = max(schedule.batch_size, min(math.ceil(examples / schedule.max_epoch_steps), LARGEST_BATCH))
+    epoch_steps = math.ceil(examples / batch_size)
+    epochs = max(schedule.epochs, math.ceil(schedule.min_steps / epoch_steps))
+    return Plan(batch_size, epochs, epochs * epoch_steps)
 
 
 class Stepper:
     def __init__(self, network: nn.Module, schedule: Schedule, examples: int) -> None:
-        steps = count_epochs(schedule, examples) * math.ceil(examples / schedule.batch_size)
+        steps = plan(schedule, examples).steps
         self._network = network.train()
         self._optimiser = torch.optim.AdamW(
             network.parameters(), schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True

@@ -22,12 +22,12 @@ from geo_ray.arrays import from_table
 from geo_ray.config import Schedule, TrainConfig
 from geo_ray.encoders import to_batch
 from geo_ray.errors import UsageError
-from geo_ray.models.step import Stepper, count_epochs
+from geo_ray.models.step import Stepper, plan
 from geo_ray.pipelines.channel import Channel
 from geo_ray.pipelines.runtime import PRIVATE_FOLDER
 from geo_ray.progress import progress
 
-SHUFFLED_BATCHES = 32
+SHUFFLED_ROWS = 8192
 LEAST_CPU = 0.25
 
 
@@ -48,7 +48,8 @@ def fit(
     examples = examples.materialize()
     count, channel = examples.count(), Channel()
     scaling, workers, threads = plan_workers(config.workers, count)
-    epochs, batch_size = count_epochs(schedule, count), math.ceil(schedule.batch_size / workers)
+    total_batch, epochs, _ = plan(schedule, count)
+    batch_size = math.ceil(total_batch / workers)
 
     def work() -> None:
         torch.set_num_threads(threads)
@@ -62,7 +63,7 @@ def fit(
             for table in shard.iter_batches(
                 batch_size=batch_size,
                 batch_format="pyarrow",
-                local_shuffle_buffer_size=SHUFFLED_BATCHES * batch_size,
+                local_shuffle_buffer_size=max(SHUFFLED_ROWS, batch_size),
                 local_shuffle_seed=config.seed + epoch,
             ):
                 step({name: tensor.to(device) for name, tensor in to_batch(from_table(table)).items()})
