@@ -89,7 +89,7 @@ def fit_trust(users: pl.DataFrame, adoption: dict[str, float]) -> dict[str, np.n
     km = distance_km(truth.lat[row], truth.lon[row], places.lat[place], places.lon[place])
     holds = (place == places.state[truth.place[row]]) | (place == places.country[truth.place[row]])
     was_right = np.where(places.level[place] == TOWN, km < RIGHT_TOWN_KM, holds)
-    columns = {"traits": Ragged(np.arange(len(row) + 1) * TRAITS, traits.ravel()), "was_right": was_right}
+    columns = {"traits": Ragged.of_matrix(traits), "was_right": was_right}
     return fit(Trust(TRAITS, TRUST_WIDTH), to_table(columns))
 
 

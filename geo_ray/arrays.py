@@ -22,6 +22,10 @@ class Ragged(NamedTuple):
     offsets: np.ndarray
     values: np.ndarray
 
+    @classmethod
+    def of_matrix(cls, matrix: np.ndarray) -> "Ragged":
+        return cls(np.arange(len(matrix) + 1) * matrix.shape[1], matrix.ravel())
+
 
 def to_table(columns: Mapping[str, Ragged | np.ndarray]) -> pa.Table:
     return pa.table(

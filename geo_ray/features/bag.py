@@ -31,7 +31,7 @@ def bag_inputs(reading: Reading, vocabulary: np.ndarray) -> dict[str, Ragged]:
     offsets, hashes = zip(*bags, strict=True)
     tokens, sizes = _look_up(offsets, hashes, vocabulary)
     by_subject = np.concatenate([[0], sizes.cumsum()[BAGS - 1 :: BAGS]])
-    return {"tokens": Ragged(by_subject, tokens), "sizes": Ragged(np.arange(0, len(sizes) + 1, BAGS), sizes)}
+    return {"tokens": Ragged(by_subject, tokens), "sizes": Ragged.of_matrix(sizes.reshape(-1, BAGS))}
 
 
 @kernel

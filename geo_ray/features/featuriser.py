@@ -8,7 +8,7 @@ import polars as pl
 
 from geo_ray.features.candidates import Candidates, list_candidates
 from geo_ray.features.context import ContextPrior
-from geo_ray.features.evidence import CONTEXT, ENCODER, LOCATION, Evidence, Pieces, gather
+from geo_ray.features.evidence import CONTEXT, ENCODER, KINDS, LOCATION, Evidence, Pieces, gather
 from geo_ray.features.name_matches import FIELDS, NameMatcher
 from geo_ray.features.reading import Reading
 from geo_ray.places.gazetteer import gazetteer
@@ -54,7 +54,7 @@ class Featuriser:
             testimony.append((ENCODER, self._encoder(reading, self._allowed)))
         allowed = [(kind, pieces.where(self._allowed[pieces.place])) for kind, pieces in testimony]
         evidence = gather(allowed, len(subjects), MOST_PIECES)
-        kinds = testimony[-1][0] + 1
+        kinds = len(KINDS) if self._encoder else ENCODER
         return evidence, list_candidates(evidence, kinds, self._places, contexts, self._world)
 
 

@@ -70,8 +70,11 @@ def prepare(corpus: RayCorpus, unit: Unit, areas: Areas | None, config: Config, 
 
 def by_owner(examples: Dataset, stage: Stage) -> Dataset:
     """Run `stage` on buckets that each hold all of a user's examples."""
-    buckets = examples.count() // EXAMPLES_IN_BUCKET + 1
-    return map_buckets(examples, owners, buckets, stage)
+    return map_buckets(examples, owners, example_buckets(examples), stage)
+
+
+def example_buckets(examples: Dataset) -> int:
+    return examples.count() // EXAMPLES_IN_BUCKET + 1
 
 
 def _without_dev_users(rows: pl.DataFrame) -> pl.DataFrame:

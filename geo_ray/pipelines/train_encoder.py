@@ -42,24 +42,21 @@ def train_encoders(prepared: Prepared, config: Config) -> list[Encoder]:
 
     def inputs(rows: pl.DataFrame) -> pa.Table:
         truth = place_labels(rows, areas)
-        xyz = to_xyz(truth.lat, truth.lon).astype(np.float32)
         return to_table(
             {
                 **ENCODERS[settings.kind].inputs(Reading(rows), index),
                 "label": truth.area if class_of_town is None else class_of_town[truth.place],
-                "xyz": Ragged(np.arange(len(rows) + 1) * 3, xyz.ravel()),
+                "xyz": Ragged.of_matrix(to_xyz(truth.lat, truth.lon).astype(np.float32)),
                 "fold": folds(rows, settings.folds),
             }
         )
 
-    new_classifier = functools.partial(classifier_for, settings, len(vocabulary), *describe_classes(classes, areas))
-    weights = fit(new_classifier, map_frames(examples, inputs), settings, config.train, "Training the encoder")[
-        0
-    ].weights
-    return members_of(new_classifier(), weights, settings, vocabulary, classes)
+    new_classifier = functools.partial(_classifier_for, settings, len(vocabulary), *_describe_classes(classes, areas))
+    first, *_ = fit(new_classifier, map_frames(examples, inputs), settings, config.train, "Training the encoder")
+    return _members_of(new_classifier(), first.weights, settings, vocabulary, classes)
 
 
-def describe_classes(classes: np.ndarray, areas: Areas | None) -> tuple[np.ndarray, np.ndarray]:
+def _describe_classes(classes: np.ndarray, areas: Areas | None) -> tuple[np.ndarray, np.ndarray]:
     """Each class's lineage, and its position."""
     places = with_sites(areas)
     family = np.stack([classes, places.state[classes], places.country[classes]], axis=1)
@@ -68,12 +65,12 @@ def describe_classes(classes: np.ndarray, areas: Areas | None) -> tuple[np.ndarr
     return lineage, np.where(places.level[classes, None] == TOWN, places.xyz[classes], FAR_KM).astype(np.float32)
 
 
-def classifier_for(config: EncoderConfig, tokens: int, lineage: np.ndarray, xyz: np.ndarray) -> FoldedClassifier:
+def _classifier_for(config: EncoderConfig, tokens: int, lineage: np.ndarray, xyz: np.ndarray) -> FoldedClassifier:
     new_encoder = functools.partial(ENCODERS[config.kind].network, config, tokens)
     return FoldedClassifier(config, new_encoder, torch.tensor(lineage), torch.tensor(xyz))
 
 
-def members_of(
+def _members_of(
     classifier: FoldedClassifier,
     weights: dict[str, np.ndarray],
     config: EncoderConfig,

@@ -9,7 +9,7 @@ from geo_ray.config import EncoderConfig
 from geo_ray.encoders import ENCODERS
 from geo_ray.features.reading import Reading
 from geo_ray.pipelines.on_ray import collect, map_buckets
-from geo_ray.pipelines.prepare import EXAMPLES_IN_BUCKET, by_owner
+from geo_ray.pipelines.prepare import by_owner, example_buckets
 from geo_ray.posts.holdout import owners
 
 # A rarer word could give a person away.
@@ -17,7 +17,7 @@ LEAST_USERS = 3
 
 
 def choose_vocabulary(examples: Dataset, config: EncoderConfig) -> np.ndarray:
-    buckets = examples.count() // EXAMPLES_IN_BUCKET + 1
+    buckets = example_buckets(examples)
 
     def count_users(subjects: pl.DataFrame) -> pl.DataFrame:
         user = owners(subjects).rank("dense").fill_null(0).to_numpy()

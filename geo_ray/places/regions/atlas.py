@@ -27,7 +27,8 @@ def with_sites(*schemes: "Areas | None") -> Places:
     earth = gazetteer()
     places = earth.places
     for areas in filter(None, schemes):
-        sites = Places(*(column[earth.city_at(areas.lat, areas.lon)] for column in earth.places))
+        cities = earth.city_at(areas.lat, areas.lon)
+        sites = Places(*(column[cities] for column in earth.places))
         xyz = to_xyz(areas.lat, areas.lon).astype(np.float32)
         sites = sites._replace(lat=areas.lat, lon=areas.lon, xyz=xyz, city=areas.within.astype(np.int32))
         places = Places(*map(np.concatenate, zip(places, sites, strict=True)))
