@@ -26,21 +26,23 @@ class Ragged(NamedTuple):
     def of_matrix(cls, matrix: np.ndarray) -> "Ragged":
         return cls(np.arange(len(matrix) + 1) * matrix.shape[1], matrix.ravel())
 
+    @classmethod
+    def of_lists(cls, column: pl.Series) -> "Ragged":
+        """A null is an empty row."""
+        lists = column.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+        lengths = column.list.len().fill_null(0).to_numpy()
+        return cls(np.concatenate([[0], lengths.cumsum(dtype=np.int64)]), np.array(lists.flatten()))
 
-def to_table(columns: Mapping[str, Ragged | np.ndarray]) -> pa.Table:
-    return pa.table(
-        {name: pa.LargeListArray.from_arrays(*c) if isinstance(c, Ragged) else c for name, c in columns.items()}
+
+def to_frame(columns: Mapping[str, Ragged | np.ndarray]) -> pl.DataFrame:
+    return pl.DataFrame(
+        pl.Series(name, pa.LargeListArray.from_arrays(*c) if isinstance(c, Ragged) else c)
+        for name, c in columns.items()
     )
 
 
-def from_table(table: pa.Table) -> dict[str, Ragged | np.ndarray]:
-    def convert(column: pa.Array) -> Ragged | np.ndarray:
-        if not pa.types.is_large_list(column.type):
-            return np.array(column)
-        offsets = column.offsets.to_numpy()
-        return Ragged(offsets - offsets[0], np.array(column.flatten()))
-
-    return {name: convert(table[name].combine_chunks()) for name in table.column_names}
+def from_frame(frame: pl.DataFrame) -> dict[str, Ragged | np.ndarray]:
+    return {c.name: Ragged.of_lists(c) if c.dtype == pl.List else c.to_numpy(writable=True) for c in frame}
 
 
 def offsets_of(sorted_rows: np.ndarray, rows: int) -> np.ndarray:

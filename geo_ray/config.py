@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from importlib.resources import files
 from os import PathLike, fspath
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import (
     AfterValidator,
@@ -23,6 +23,11 @@ from geo_ray.errors import UsageError
 
 Unit = Literal["user", "post"]
 By = Literal["user", "post", "author"]
+LabelRule = Literal["central", "first", "majority"]
+# The fields of Ebrahimi et al. (2018), by the kind of layer that reads them.
+WORDED_FIELDS = "text", "location", "description", "name", "timezone"
+CATEGORY_FIELDS = "language", "time", "utc_offset", "links", "source"
+FUSION_FIELDS = *WORDED_FIELDS, "network", *CATEGORY_FIELDS
 
 
 def _listed(value: Any) -> Any:
@@ -36,6 +41,12 @@ def _listed(value: Any) -> Any:
 Names = Annotated[list[str], BeforeValidator(_listed)]
 
 
+def _fusion_fields(names: list[str]) -> list[str]:
+    if not names or set(names) - set(FUSION_FIELDS):
+        raise ValueError(f"choose among {', '.join(FUSION_FIELDS)}")
+    return [field for field in FUSION_FIELDS if field in names]
+
+
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
@@ -47,6 +58,15 @@ class InputConfig(Section):
     since: datetime | None = None
     until: datetime | None = None
     keep: Names = []
+    # What makes a table one of posts: other names for its columns, those it needs one of, and what to say without.
+    synonyms: ClassVar = {"latitude": "lat", "longitude": "lon", "lng": "lon", "long": "lon", "post_id": "id"}
+    needs: ClassVar = {"text", "user_location"}
+    lack: ClassVar = "has no `text` or `user_location` column. {has} Name one: --column text=NAME."
+
+
+class LabelsConfig(Section):
+    file: str | None = None  # a table that replaces the geotags
+    rule: LabelRule = "central"
 
 
 class RegionsConfig(Section):
@@ -70,15 +90,16 @@ class Schedule(Section):
     max_epoch_steps: PositiveInt = 1000  # a large corpus gets larger batches
     learning_rate: PositiveFloat
     weight_decay: float = Field(ge=0)
+    anneal: bool = True  # warm the learning rate up, then let it fall to nothing
+    mixed_precision: bool = False  # where the hardware has it
 
 
 class EncoderConfig(Schedule):
-    kind: Literal["bag"] = "bag"
-    width: PositiveInt = 64
+    kind: Literal["bag", "fusion"] = "bag"
     max_tokens: PositiveInt = 200_000
+    min_count: PositiveInt = 1  # the uses that a word needs
     folds: int = Field(default=4, ge=2)
-    field_dropout: float = Field(default=0.15, ge=0, lt=1)
-    token_dropout: float = Field(default=0.2, ge=0, lt=1)
+    share_by_area: bool = True  # a class learns from the rest of its state and country
     smoothing: float = Field(default=0.3, ge=0, lt=1)
     smoothing_km: PositiveFloat = 100
     epochs: PositiveInt = 6
@@ -87,13 +108,39 @@ class EncoderConfig(Schedule):
     batch_size: PositiveInt = 256
     learning_rate: PositiveFloat = 0.005
     weight_decay: float = Field(default=0.05, ge=0)
+    # The bag.
+    width: PositiveInt = 64
+    field_dropout: float = Field(default=0.15, ge=0, lt=1)
+    token_dropout: float = Field(default=0.2, ge=0, lt=1)
+    # The fusion network.
+    fields: Annotated[Names, AfterValidator(_fusion_fields)] = list(FUSION_FIELDS)
+    text_embedding: PositiveInt = 200
+    network_embedding: PositiveInt = 200
+    metadata_embedding: PositiveInt = 100
+    lstm_size: PositiveInt = 100
+    attention_size: PositiveInt = 200
+    category_size: PositiveInt = 50
+    hidden: Literal["relu", "softmax", "none"] = "relu"
+    dropout: float = Field(default=0.2, ge=0, lt=1)
+    word2vec: bool = True
+
+
+class EvidenceConfig(Section):
+    enabled: bool = True  # without it, the encoder's likeliest class is the answer
+
+
+class GraphConfig(Section):
+    enabled: bool = True
+    known_users: str | None = None
+    min_users: PositiveInt = 1  # the geotagged users who must mention an account for a model to keep it
+    max_accounts: PositiveInt = 1_000_000
 
 
 class RankerConfig(Schedule):
     max_examples: PositiveInt = 100_000
     field_dropout: float = Field(default=0.3, ge=0, lt=0.5)
     epochs: PositiveInt = 10
-    min_steps: PositiveInt = 150
+    min_steps: PositiveInt = 500
     batch_size: PositiveInt = 256
     learning_rate: PositiveFloat = 0.01
     weight_decay: float = Field(default=0.1, ge=0)
@@ -106,6 +153,11 @@ class TrainConfig(Section):
     seed: int = 0
 
 
+class TuneConfig(Section):
+    metric: Literal["accuracy", "acc161"] = "accuracy"
+    early_stopping: bool = False
+
+
 class RuntimeConfig(Section):
     engine: Literal["auto", "ray", "process"] = "auto"
     address: str | None = None
@@ -115,12 +167,20 @@ class RuntimeConfig(Section):
 class Config(Section):
     by: By | None = None
     input: InputConfig = InputConfig()
+    labels: LabelsConfig = LabelsConfig()
     regions: RegionsConfig = RegionsConfig()
     output: OutputConfig = OutputConfig()
     encoder: EncoderConfig = EncoderConfig()
+    evidence: EvidenceConfig = EvidenceConfig()
+    graph: GraphConfig = GraphConfig()
     ranker: RankerConfig = RankerConfig()
     train: TrainConfig = TrainConfig()
+    tune: TuneConfig = TuneConfig()
     runtime: RuntimeConfig = RuntimeConfig()
+
+    @property
+    def uses_graph(self) -> bool:
+        return self.evidence.enabled and self.graph.enabled
 
 
 # The settings that have an option of their own, on the command line and in Python.
@@ -131,6 +191,8 @@ OPTIONS = {
     "since": "input.since",
     "until": "input.until",
     "keep": "input.keep",
+    "labels": "labels.file",
+    "known_users": "graph.known_users",
     "regions": "regions.scheme",
     "region_key": "regions.key",
     "within": "output.within",
@@ -148,23 +210,25 @@ def load_config(
     presets = {entry.name.removesuffix(".toml"): entry for entry in (files("geo_ray") / "presets").iterdir()}
     if preset not in presets:
         raise UsageError(f"There is no preset `{preset}`. The presets are: {', '.join(sorted(presets))}.")
-    layers = [
+    return with_settings(
+        Config(),
         tomllib.loads(presets[preset].read_text()),
-        _read_toml(str(config)) if config else {},
+        read_toml(str(config)) if config else {},
         settings or {},
         {OPTIONS[name]: value for name, value in options.items()},
-    ]
-    known = dict(_flatten(Config().model_dump()))
-    chosen: dict[str, Any] = {}
-    for key, value in (pair for layer in layers for pair in _flatten(layer)):
+    )
+
+
+def with_settings(config: Config, *layers: Mapping[str, Any]) -> Config:
+    chosen = config.model_dump()
+    known = dict(flatten(chosen))
+    for key, value in (pair for layer in layers for pair in flatten(layer)):
         if key not in known:
             nearest = difflib.get_close_matches(key, known, n=1, cutoff=0)[0]
             raise UsageError(f"There is no setting `{key}`. Did you mean `{nearest}`?")
         if value is not None:
             section, _, name = key.rpartition(".")
-            (chosen.setdefault(section, {}) if section else chosen)[name] = (
-                fspath(value) if isinstance(value, PathLike) else value
-            )
+            (chosen[section] if section else chosen)[name] = fspath(value) if isinstance(value, PathLike) else value
     try:
         return Config(**chosen)
     except ValidationError as error:
@@ -173,7 +237,7 @@ def load_config(
         raise UsageError(f"`{key}` cannot be {fault['input']!r}. {fault['msg']}.") from error
 
 
-def _read_toml(file: str) -> dict[str, Any]:
+def read_toml(file: str) -> dict[str, Any]:
     try:
         with open(file, encoding="utf-8-sig") as stream:
             return tomllib.loads(stream.read())
@@ -181,7 +245,7 @@ def _read_toml(file: str) -> dict[str, Any]:
         raise UsageError(f"Cannot read the settings in {file}: {error}") from error
 
 
-def _flatten(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+def flatten(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     for key, value in settings.items():
         if isinstance(value, Mapping) and "." not in key:
             yield from ((f"{key}.{name}", inner) for name, inner in value.items())

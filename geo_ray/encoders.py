@@ -1,19 +1,25 @@
 """Encoders: a network, the inputs that it asks for, and its belief as evidence."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+import polars as pl
 
 from geo_ray.arrays import Ragged, in_tiles, kernel
 from geo_ray.config import EncoderConfig
-from geo_ray.features.bag import bag_inputs, hashed_bags
+from geo_ray.features.bag import BagVocabulary, bag_tokens
 from geo_ray.features.evidence import Pieces
+from geo_ray.features.fusion import FusionVocabulary, fusion_tokens
 from geo_ray.features.reading import Reading
+from geo_ray.features.vocabulary import Uses
+from geo_ray.features.word2vec import word_vectors
 from geo_ray.places.tables import Places
-from geo_ray.text.hashing import build_index
+from geo_ray.posts.contacts import CONTACT_COLUMNS
+from geo_ray.posts.habits import HABITS
+from geo_ray.shards import Block
 
 if TYPE_CHECKING:
     from torch import nn
@@ -22,24 +28,57 @@ if TYPE_CHECKING:
 
 TOP_CLASSES, TOP_COUNTRIES = 12, 3
 LEAST_BELIEF = 0.002
+# From the inputs, the vocabulary and a seed to some of a network's first weights. Equal ones give the same.
+Pretraining = Callable[[list[Block], np.ndarray, int], dict[str, np.ndarray]]
 
 
 @dataclass(frozen=True)
 class EncoderKind:
-    """All that the pipelines need to know of an encoder."""
+    """All that training and scoring need to know of an encoder."""
 
-    tokens: Callable[[Reading], list[Ragged]]  # hashes, from which its vocabulary is chosen
-    inputs: Callable[[Reading, np.ndarray], dict[str, Ragged]]  # given an index of that vocabulary
-    network: Callable[[EncoderConfig, int], "nn.Module"]  # inputs -> [subjects, width]
+    tokens: Callable[[pl.DataFrame], Iterable[Uses]]  # from which its vocabulary is chosen
+    inputs: Callable[[np.ndarray], Callable[[Reading], dict[str, Ragged]]]  # given that vocabulary
+    network: Callable[[EncoderConfig, np.ndarray], "nn.Module"]  # inputs -> [subjects, its `width`]
+    asks: tuple[str, ...] = ()  # further columns of subjects
+    sequence: str | None = None  # the input whose length decides what a subject costs
+    # Sums that a library groups by the shape of the batch come out the same only in doubles.
+    scores_in_doubles: bool = False
+    pretraining: Callable[[EncoderConfig], Pretraining | None] = lambda config: None
 
 
-def _bag_network(config: EncoderConfig, vocabulary_size: int) -> "nn.Module":
+def _bag_network(config: EncoderConfig, vocabulary: np.ndarray) -> "nn.Module":
     from geo_ray.models.bag import BagEncoder
 
-    return BagEncoder(config, vocabulary_size)
+    return BagEncoder(config, len(vocabulary))
 
 
-ENCODERS = {"bag": EncoderKind(hashed_bags, bag_inputs, _bag_network)}
+def _fusion_network(config: EncoderConfig, vocabulary: np.ndarray) -> "nn.Module":
+    from geo_ray.models.fusion import FusionEncoder
+
+    return FusionEncoder(config, FusionVocabulary(vocabulary).sizes)
+
+
+@dataclass(frozen=True)
+class _Word2Vec:
+    width: int
+
+    def __call__(self, inputs: list[Block], vocabulary: np.ndarray, seed: int) -> dict[str, np.ndarray]:
+        tokens = FusionVocabulary(vocabulary).sizes["text"]
+        return {"fields.text.embedding.weight": word_vectors(inputs, tokens, self.width, seed)}
+
+
+ENCODERS = {
+    "bag": EncoderKind(bag_tokens, BagVocabulary, _bag_network),
+    "fusion": EncoderKind(
+        fusion_tokens,
+        FusionVocabulary,
+        _fusion_network,
+        asks=(*HABITS, *CONTACT_COLUMNS, "mentioners"),
+        sequence="text",
+        scores_in_doubles=True,
+        pretraining=lambda own: _Word2Vec(own.text_embedding) if own.word2vec and "text" in own.fields else None,
+    ),
+}
 
 
 def to_batch(columns: Mapping[str, Ragged | np.ndarray]) -> "Batch":
@@ -68,9 +107,11 @@ class Encoder:
 class EncoderWitness:
     """An encoder's likeliest classes, and the rest of its belief by country."""
 
-    def __init__(self, encoder: Encoder, places: Places) -> None:
-        self._encoder, self._places = encoder, places
-        self._index = build_index(encoder.vocabulary)
+    def __init__(self, encoder: Encoder, places: Places, is_alone: bool = False) -> None:
+        """An encoder that `is_alone` must name a class, however unsure it is."""
+        self._encoder, self._places, self._least = encoder, places, 0.0 if is_alone else LEAST_BELIEF
+        self._kind = ENCODERS[encoder.config.kind]
+        self._inputs = self._kind.inputs(encoder.vocabulary)
         by_country = np.argsort(places.country[encoder.classes], kind="stable")
         self._classes, self._head = (
             encoder.classes[by_country],
@@ -83,16 +124,16 @@ class EncoderWitness:
     def __call__(self, reading: Reading, allowed: np.ndarray) -> Pieces:
         import torch
 
-        encoder = self._encoder
         head = torch.from_numpy(self._head)
         bias = head[-1] - 1e4 * torch.from_numpy(~allowed[self._classes])
 
         def summarise(tile: np.ndarray) -> np.ndarray:
             belief = torch.addmm(bias, torch.from_numpy(tile), head[:-1]).softmax(1).numpy()
-            return _heaviest(belief, np.add.reduceat(belief, self._country_starts, axis=1), self._country_of)
+            by_country = np.add.reduceat(belief, self._country_starts, axis=1)
+            return _heaviest(belief, by_country, self._country_of, self._least)
 
         with torch.inference_mode():
-            encoded = self._network(to_batch(ENCODERS[encoder.config.kind].inputs(reading, self._index)))
+            encoded = self._network(to_batch(self._inputs(reading)))
             summary = in_tiles(summarise, encoded.numpy(), 64)
         row, slot = np.nonzero(summary[:, 1])
         place = np.concatenate([self._classes, self._countries])[summary[row, 0, slot].astype(int)]
@@ -104,13 +145,20 @@ class EncoderWitness:
         import torch
 
         encoder = self._encoder
-        network = ENCODERS[encoder.config.kind].network(encoder.config, len(encoder.vocabulary))
+        network = self._kind.network(encoder.config, encoder.vocabulary)
         network.load_state_dict({name: torch.tensor(values) for name, values in encoder.weights.items()})
+        if self._kind.scores_in_doubles:
+            # Embeddings are most of the memory, and each row's are summed in its own order.
+            tables = [own for own in network.modules() if isinstance(own, torch.nn.Embedding | torch.nn.EmbeddingBag)]
+            singles = [table.weight.data for table in tables]
+            network.double()
+            for table, weight in zip(tables, singles, strict=True):
+                table.weight.data = weight
         return network.eval()
 
 
 @kernel
-def _heaviest(belief: np.ndarray, by_country: np.ndarray, country_of: np.ndarray) -> np.ndarray:
+def _heaviest(belief: np.ndarray, by_country: np.ndarray, country_of: np.ndarray, least: float) -> np.ndarray:
     """[subjects, (which, weight), slots]. Countries are numbered after the classes."""
     summary = np.zeros((len(belief), 2, TOP_CLASSES + TOP_COUNTRIES))
 
@@ -124,7 +172,7 @@ def _heaviest(belief: np.ndarray, by_country: np.ndarray, country_of: np.ndarray
 
     for row, rest in enumerate(by_country):
         for region in range(belief.shape[1]):
-            if belief[row, region] > LEAST_BELIEF:
+            if belief[row, region] > least:
                 offer(row, 0, TOP_CLASSES - 1, region, belief[row, region])
         for slot in range(TOP_CLASSES):
             rest[country_of[int(summary[row, 0, slot])]] -= summary[row, 1, slot]

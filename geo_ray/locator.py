@@ -1,65 +1,125 @@
 """A saved model, ready to use: posts in, located rows out."""
 
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 import polars as pl
 
 from geo_ray.config import By, Config, Unit
-from geo_ray.decoding.answers import Answers
+from geo_ray.corpus_scorer import score_users
+from geo_ray.decoding.answers import GEOTAG, Answers
 from geo_ray.decoding.columns import to_columns
 from geo_ray.errors import UsageError
-from geo_ray.features.targets import place_labels
-from geo_ray.posts.labels import labels_of
+from geo_ray.features.featuriser import without_words
+from geo_ray.features.given import read_known_users
+from geo_ray.features.targets import Truth, place_labels
+from geo_ray.graph.votes import TOLD
+from geo_ray.posts.labels import examples_of, labels_of
 from geo_ray.posts.records import read_records
+from geo_ray.posts.schema import GEOTAG as LABEL
 from geo_ray.posts.schema import KEPT, POST_KEYS
-from geo_ray.posts.subjects import distinct_posts, subjects_of
+from geo_ray.posts.subjects import by_unit, distinct_posts, subjects_of
 from geo_ray.saved_model import Model
 from geo_ray.scorer import Scorer
+from geo_ray.shards import BUCKET, LocalShards, Shards
 
 if TYPE_CHECKING:
     import pandas as pd
 
+Sink = Callable[[pl.DataFrame, int], pl.DataFrame]
+
 
 class Locator:
     def __init__(self, model: Model, config: Config | None = None) -> None:
-        self.model, self.config = model, config or Config()
-        self.scorer = Scorer(model, self.config)
+        self.config = config or Config()
+        self.model = _with_graph_settings(model, self.config)
+        self.scorer = Scorer(self.model, self.config)
 
     def locate(self, posts: Any, by: By | None = None) -> "pd.DataFrame":
         """Locate dicts, a DataFrame or an Arrow table, taken as the whole corpus. Rows keep their order."""
         table = read_records(posts, self.config.input)
         has_users = table["user_id"].count() > 0 or table.is_empty()
-        rows = self.locate_posts(table, choose_by(by or self.config.by, self.model.unit, has_users))
+        by = choose_by(by or self.config.by, self.model.unit, has_users)
+        rows = self.locate_shards(LocalShards([table] if len(table) else []), by).collect()
+        if rows.is_empty():
+            rows = self._locate_posts(table.clear()).drop(set(POST_KEYS) - {"user_id"} if by == "user" else ())
         return rows.to_pandas().astype({"geonames_id": "Int64"})
 
-    def locate_posts(self, posts: pl.DataFrame, by: By) -> pl.DataFrame:
-        """One row for each user or post. By user or author, `posts` holds all of each user's posts."""
-        posts = distinct_posts(posts)
-        subjects = subjects_of(posts, "user" if by == "user" else "post")
-        located = self._locate_authors(posts) if by == "author" else self._locate(subjects, labels_of(posts, by))
-        rows = subjects[["user_id"] if by == "user" else list(POST_KEYS)].hstack(located)
+    def locate_shards(
+        self, posts: Shards, by: By, then: Sink = lambda rows, bucket: rows, task: str | None = None
+    ) -> Shards:
+        """One row for each user or post. `then` gets each bucket's rows, and its result stands in their place."""
+        scorer = self.scorer
+        if by == "post":
+            return posts.regroup(by_unit("post"), lambda own: then(self._locate_posts(own), own[BUCKET][0]), task)
+
+        def finish(summaries: pl.DataFrame) -> pl.DataFrame:
+            # What the input states stands, whatever the graph says.
+            is_stated = pl.col("answer.reason_kinds").arr.first() == GEOTAG
+            summaries = summaries.with_columns(pl.when(~is_stated).then(pl.col(f"^{TOLD}$")))
+            located = self._columns(scorer.revise(summaries))
+            if by == "user":
+                return then(self._rows(summaries, ["user_id"], located), summaries[BUCKET][0])
+            own = summaries.select("posts", user=pl.int_range(pl.len())).explode("posts").unnest("posts").sort("order")
+            return then(self._rows(own, POST_KEYS, located[own["user"]]), summaries[BUCKET][0])
+
+        posts = posts.map(_with_authors) if by == "author" else posts
+        return score_users(posts, scorer, functools.partial(self._users_of, by=by), self._summarise, finish, task)
+
+    def _locate_posts(self, posts: pl.DataFrame) -> pl.DataFrame:
+        posts, scorer = distinct_posts(posts), self.scorer
+        subjects = subjects_of(posts, "post", scorer.extras(by_user=False))
+        truth = place_labels(labels_of(posts, "post"), scorer.areas)
+        answers = self._with_stated(scorer.answer(subjects.filter(truth.stated < 0)).to_frame(), subjects, truth)
+        return self._rows(subjects, POST_KEYS, self._columns(Answers.of_frame(answers)))
+
+    def _users_of(self, posts: pl.DataFrame, by: By) -> pl.DataFrame:
+        bucket, posts = posts[BUCKET][0], distinct_posts(posts)
+        users = examples_of(posts, "user", self.scorer.extras(by_user=True), everyone=True)
+        if by == "author":
+            kept = pl.selectors.starts_with(KEPT)
+            listed = pl.struct(pl.col(POST_KEYS).exclude("user_id"), kept, "order", user_id="author")
+            own = posts.with_row_index("order").group_by("user_id").agg(posts=listed)
+            users = users.join(own, on="user_id", maintain_order="left")
+        return users.with_columns(pl.lit(bucket, pl.Int32).alias(BUCKET))
+
+    def _summarise(self, users: pl.DataFrame) -> pl.DataFrame:
+        truth, users = place_labels(users, self.scorer.areas), users.drop(LABEL)
+        return self._with_stated(self.scorer.summarise(users.filter(truth.stated < 0)), without_words(users), truth)
+
+    def _with_stated(self, inferred: pl.DataFrame, subjects: pl.DataFrame, truth: Truth) -> pl.DataFrame:
+        """Rows for all the subjects, given those for the ones whose place the input does not state."""
+        is_stated = truth.stated >= 0
+        if not is_stated.any():
+            return inferred
+        stated = self.scorer.decoder.from_labels(truth.where(is_stated)).to_frame()
+        stated = stated.hstack([own.filter(is_stated) for own in subjects if own.name in inferred])
+        return pl.concat([inferred, stated], how="diagonal")[np.argsort(np.argsort(is_stated, kind="stable"))]
+
+    def _columns(self, answers: Answers) -> pl.DataFrame:
+        return to_columns(answers, self.scorer.places, self.scorer.areas, self.config.output.min_confidence)
+
+    def _rows(self, subjects: pl.DataFrame, keys: Sequence[str], located: pl.DataFrame) -> pl.DataFrame:
+        rows = subjects[list(keys)].hstack(located)
         names = {KEPT + name: f"input_{name}" if name in rows else name for name in self.config.input.keep}
         return rows.hstack([subjects[kept].rename(name) for kept, name in names.items()])
 
-    def _locate_authors(self, posts: pl.DataFrame) -> pl.DataFrame:
-        """A post with no user is taken for the only post of its author."""
-        stand_ins = pl.format("\n{}", pl.int_range(pl.len()))
-        posts = posts.with_columns(pl.col("user_id").fill_null(stand_ins))
-        users = subjects_of(posts, "user")
-        homes = self._locate(users, labels_of(posts, "user")).with_columns(users["user_id"])
-        return posts[["user_id"]].join(homes, on="user_id", maintain_order="left").drop("user_id")
 
-    def _locate(self, subjects: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
-        scorer = self.scorer
-        truth = place_labels(labels, scorer.areas)
-        is_stated = truth.stated >= 0
-        answers = scorer.answer(subjects.filter(~is_stated))
-        if is_stated.any():
-            both = zip(answers, scorer.decoder.from_labels(truth.where(is_stated)), strict=True)
-            order = np.argsort(np.argsort(is_stated, kind="stable"))
-            answers = Answers(*(np.concatenate(halves)[order] for halves in both))
-        return to_columns(answers, scorer.places, scorer.areas, self.config.output.min_confidence)
+def _with_authors(posts: pl.DataFrame) -> pl.DataFrame:
+    """A post with no user is taken for the only post of its author."""
+    return posts.with_columns(pl.col("user_id").fill_null("\n" + pl.col("post_id")), author="user_id")
+
+
+def _with_graph_settings(model: Model, config: Config) -> Model:
+    accounts = model.accounts if config.graph.enabled else None
+    if not config.graph.known_users:
+        return replace(model, accounts=accounts)
+    if not accounts:
+        raise UsageError("--known-users is evidence from the graph, which this model does not use.")
+    return replace(model, accounts=accounts.with_homes(read_known_users(config)))
 
 
 def choose_by(asked: By | None, trained_for: Unit | None, has_users: bool) -> By:

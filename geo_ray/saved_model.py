@@ -15,6 +15,8 @@ from geo_ray.config import Config, Unit
 from geo_ray.encoders import Encoder
 from geo_ray.errors import UsageError
 from geo_ray.features.featuriser import Priors
+from geo_ray.graph.accounts import Accounts
+from geo_ray.graph.votes import REST
 from geo_ray.places.gazetteer import gazetteer
 from geo_ray.places.regions.atlas import site_rows
 from geo_ray.places.tables import COUNTRY, STATE, WORLD
@@ -23,19 +25,21 @@ from geo_ray.storage import Location
 if TYPE_CHECKING:
     from geo_ray.places.regions.areas import Areas
 
-FORMAT, FORMAT_VERSION = "geo-ray model", 1
+FORMAT, FORMAT_VERSION = "geo-ray model", 2
 MANIFEST, WEIGHTS, CLASSES, REGIONS = "model.json", "weights.safetensors", "classes.parquet", "regions.parquet"
-MODEL_FILES = MANIFEST, WEIGHTS, CLASSES, REGIONS
+ACCOUNTS = "accounts.parquet"
+MODEL_FILES = MANIFEST, WEIGHTS, CLASSES, REGIONS, ACCOUNTS
 
 
 @dataclass(frozen=True)
 class Model:
     priors: Priors
-    ranker: dict[str, np.ndarray]
+    ranker: dict[str, np.ndarray]  # empty where the encoder answers alone
     calibration: dict[str, list[float]] = field(default_factory=dict)
     unit: Unit | None = None  # what it was trained to locate; None for the built-in model
     encoder: Encoder | None = None
     areas: "Areas | None" = None
+    accounts: Accounts | None = None  # None for a model that does not use the graph
     training: dict[str, Any] = field(default_factory=dict)  # its settings, counts and dev figures
 
 
@@ -46,6 +50,7 @@ def model_files(model: Model) -> dict[str, bytes]:
         "unit": model.unit,
         "encoder": model.encoder and model.encoder.config.model_dump(),
         "has_regions": model.areas is not None,
+        "accounts": model.accounts and len(model.accounts.table),
         "calibration": model.calibration,
         "training": model.training,
         "adoption": model.priors.adoption,
@@ -58,12 +63,16 @@ def model_files(model: Model) -> dict[str, bytes]:
             contents[CLASSES] = _parquet(_pin_places(encoder.classes))
     if model.areas:
         contents[REGIONS] = _parquet(model.areas.to_table())
+    if model.accounts and len(table := model.accounts.table):
+        pins = _pin_places(table["place"].to_numpy()).select(pl.when(table["place"] != REST).then(pl.col("lat", "lon")))
+        contents[ACCOUNTS] = _parquet(table.drop("place").hstack(pins))
     arrays = {f"{group}.{name}": np.ascontiguousarray(a) for group, own in groups.items() for name, a in own.items()}
     return {**contents, WEIGHTS: safetensors.numpy.save(arrays)}
 
 
 def fingerprint(model: Model) -> str:
     arrays = [*model.ranker.values(), *([model.encoder.head] if model.encoder else [])]
+    arrays += model.accounts.columns.values() if model.accounts else []
     return hashlib.sha256(b"".join(sorted(array.tobytes() for array in arrays))).hexdigest()[:16]
 
 
@@ -98,9 +107,19 @@ def _read_model(manifest: dict[str, Any], folder: Location) -> Model:
         config = Config(encoder=manifest["encoder"]).encoder
         encoder = Encoder(config, groups["slot"]["vocabulary"], classes, groups["encoder"], groups["slot"]["head"])
     priors = Priors(manifest["adoption"], groups["trust"])
-    return Model(
-        priors, groups["ranker"], manifest["calibration"], manifest["unit"], encoder, areas, manifest["training"]
-    )
+    # Format 1 had no graph. Its ranker is only narrower.
+    accounts = None if manifest.get("accounts") is None else _read_accounts(folder / ACCOUNTS, manifest["accounts"])
+    ranker, calibration, unit = groups.get("ranker", {}), manifest["calibration"], manifest["unit"]
+    return Model(priors, ranker, calibration, unit, encoder, areas, accounts, manifest["training"])
+
+
+def _read_accounts(file: Location, rows: int) -> Accounts:
+    if not rows:
+        return Accounts.of()
+    table = _read_table(file)
+    pins = table.select("lat", "lon").drop_nulls().unique()
+    pins = pins.with_columns(place=gazetteer().nearest_town(pins["lat"].to_numpy(), pins["lon"].to_numpy()))
+    return Accounts.of(table.join(pins, ["lat", "lon"], "left").with_columns(pl.col("place").fill_null(REST)))
 
 
 def _pin_places(rows: np.ndarray) -> pl.DataFrame:

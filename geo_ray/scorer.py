@@ -6,19 +6,21 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from geo_ray.arrays import Ragged
+from geo_ray.arrays import Ragged, to_frame
 from geo_ray.config import Config
-from geo_ray.decoding.answers import Answers, Decoder
-from geo_ray.decoding.belief import rank
+from geo_ray.decoding.answers import ANSWER_COLUMNS, Answers, Decoder
+from geo_ray.decoding.belief import encoders_belief, rank
 from geo_ray.decoding.elsewhere import Elsewhere
 from geo_ray.decoding.outcomes import outcomes_of
-from geo_ray.encoders import EncoderWitness
-from geo_ray.features.featuriser import Featuriser
+from geo_ray.encoders import ENCODERS, EncoderWitness
+from geo_ray.features.featuriser import Featuriser, Heard, remember
 from geo_ray.features.reading import in_batches
 from geo_ray.features.targets import likelihoods, place_labels
+from geo_ray.graph.votes import TOLD
 from geo_ray.places.regions.atlas import Atlas, with_sites
 from geo_ray.places.regions.schemes import scheme_areas
 from geo_ray.places.tables import Places
+from geo_ray.posts.contacts import CONTACT_COLUMNS
 from geo_ray.saved_model import Model
 
 
@@ -30,24 +32,54 @@ class Scorer:
         if self.areas and model.areas and model.areas.stands_for(self.areas):
             self.areas = model.areas
 
+    def extras(self, by_user: bool) -> list[str]:
+        """The further columns that subjects need."""
+        encoder, accounts = self.model.encoder, self.model.accounts
+        asked = ENCODERS[encoder.config.kind].asks if encoder else ()
+        return [*asked, *(CONTACT_COLUMNS if accounts and (by_user or len(accounts.table)) else ())]
+
     def answer(self, subjects: pl.DataFrame) -> Answers:
-        return Answers(*map(np.concatenate, zip(*map(self._answer, in_batches(subjects)), strict=True)))
+        parts = (self._answer(batch, self.featuriser.hear(batch)) for batch in in_batches(subjects))
+        return Answers(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def summarise(self, subjects: pl.DataFrame) -> pl.DataFrame:
+        """Each subject's answer, and its evidence in place of its words: all that `revise` needs."""
+
+        def summary(batch: pl.DataFrame) -> pl.DataFrame:
+            heard = self.featuriser.hear(batch)
+            return remember(batch, heard).hstack(self._answer(batch, heard).to_frame())
+
+        return pl.concat(map(summary, in_batches(subjects)))
+
+    def revise(self, summaries: pl.DataFrame) -> Answers:
+        """The summaries' answers, worked out again for those who were TOLD something."""
+        answers = Answers(*(own.copy() for own in Answers.of_frame(summaries)))
+        told = np.flatnonzero(summaries[TOLD].is_not_null() if TOLD in summaries else [])
+        if len(told):
+            parts = (self._answer(batch, self.featuriser.recall(batch)) for batch in in_batches(summaries[told]))
+            for column, revised in zip(answers, zip(*parts, strict=True), strict=True):
+                column[told] = np.concatenate(revised)
+        return answers
 
     def judge(self, examples: pl.DataFrame) -> pl.DataFrame:
-        """The outcome for each labelled subject. The model sees none of the labels."""
-        truth = place_labels(examples, self.areas)
-        usable = truth.is_usable(self.areas)
-        return outcomes_of(self.answer(examples.filter(usable)), truth.where(usable), self.places, self.areas)
+        """The outcome for each labelled subject or summary. The model sees none of the labels."""
+        examples = self.usable(examples)
+        answer = self.revise if ANSWER_COLUMNS.keys() <= set(examples.columns) else self.answer
+        return outcomes_of(answer(examples), place_labels(examples, self.areas), self.places, self.areas)
 
-    def ranking_examples(self, examples: pl.DataFrame) -> dict[str, Ragged]:
+    def usable(self, examples: pl.DataFrame) -> pl.DataFrame:
+        return examples.filter(place_labels(examples, self.areas).is_usable(self.areas))
+
+    def ranking_examples(self, examples: pl.DataFrame) -> pl.DataFrame:
         """What a ranker learns from: each candidate's features, and how well it accounts for the label."""
-        _, candidates = self.featuriser(examples)
-        fits = likelihoods(candidates, place_labels(examples, self.areas), self.places, self._atlas)
-        features = candidates.features.astype(np.float16)
-        return {
-            "features": Ragged(candidates.rows * features.shape[1], features.ravel()),
-            "likelihood": Ragged(candidates.rows, fits.astype(np.float32)),
-        }
+
+        def listed(batch: pl.DataFrame) -> pl.DataFrame:
+            _, candidates = self.featuriser(batch, every_kind=True)
+            fits = likelihoods(candidates, place_labels(batch, self.areas), self.places, self._atlas)
+            features = Ragged(candidates.rows * candidates.features.shape[1], candidates.features.astype("f2").ravel())
+            return to_frame({"features": features, "likelihood": Ragged(candidates.rows, fits.astype(np.float32))})
+
+        return pl.concat(map(listed, in_batches(examples)))
 
     def prepare(self) -> None:
         """Build now what is otherwise built on first use, so that a bad setting fails before any work."""
@@ -59,8 +91,11 @@ class Scorer:
 
     @functools.cached_property
     def featuriser(self) -> Featuriser:
-        witness = EncoderWitness(self.model.encoder, self.places) if self.model.encoder else None
-        return Featuriser(self.model.priors, self.places, witness, self._output.within)
+        model = self.model
+        witness = EncoderWitness(model.encoder, self.places, not model.ranker) if model.encoder else None
+        return Featuriser(
+            model.priors, self.places, witness, model.accounts, self._output.within, bool(witness and not model.ranker)
+        )
 
     @functools.cached_property
     def decoder(self) -> Decoder:
@@ -69,10 +104,13 @@ class Scorer:
         # The chance that a named area is right is calibrated only for the areas that a model was trained on.
         if any_named and not is_own:
             calibration.pop("confidence", None)
-        return Decoder(self.places, calibration, self._atlas, any_named and is_own, self._output.within)
+        is_exact, by_mass = is_own and (any_named or not self.model.ranker), bool(self.model.ranker)
+        return Decoder(self.places, calibration, self._atlas, is_exact, self._output.within, by_mass)
 
-    def _answer(self, subjects: pl.DataFrame) -> Answers:
-        evidence, candidates = self.featuriser(subjects)
+    def _answer(self, subjects: pl.DataFrame, heard: Heard) -> Answers:
+        evidence, candidates = self.featuriser.complete(subjects, heard)
+        if not self.model.ranker:
+            return self.decoder(encoders_belief(candidates, self.places), evidence)
         belief = rank(candidates, self.model.ranker)
         return self.decoder(self._elsewhere(belief, candidates) if self._elsewhere else belief, evidence)
 

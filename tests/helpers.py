@@ -3,11 +3,17 @@ import json
 import polars as pl
 
 from geo_ray.config import load_config
-from geo_ray.pipelines.in_process import LocalCorpus
+from geo_ray.pipelines.engine import read_in_threads
 from geo_ray.posts.archive import open_archive
 from geo_ray.posts.subjects import distinct_posts
 
 QUICK = {"encoder.folds": 2, "encoder.min_steps": 60, "ranker.epochs": 4, "ranker.min_steps": 40}
+TINY_FUSION = {
+    **{f"encoder.{size}": 16 for size in ("text_embedding", "network_embedding", "metadata_embedding", "lstm_size")},
+    "encoder.attention_size": 32,
+    "encoder.batch_size": 64,
+    "encoder.learning_rate": 0.01,
+}
 
 
 def tweet(number=1, user="7", text="hello", location=None, **fields):
@@ -52,8 +58,8 @@ def write_lines(path, records):
 def read(*paths, split_bytes=1 << 20, **options):
     """The distinct posts of an archive, by id, and its tallies."""
     config = load_config(**options).input
-    corpus = LocalCorpus(open_archive([str(path) for path in paths], config, split_bytes), config)
-    return corpus.in_buckets("post", distinct_posts, "").drop("bucket").sort("post_id"), corpus.tallies
+    posts, tallies = read_in_threads(open_archive([str(path) for path in paths], config, split_bytes), config)
+    return distinct_posts(posts.collect()).sort("post_id"), tallies
 
 
 def read_output(folder):

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from cyclopts import App, Parameter
 
 from geo_ray.cli import summaries
-from geo_ray.cli.options import Common, Regions
+from geo_ray.cli.options import Common, Learning, Regions
 from geo_ray.errors import UsageError
 
 app = App(
@@ -23,17 +23,19 @@ DEMO = "geo-ray-demo"
 
 
 @app.command
-def inspect(inputs: Inputs, /, *, common: Common = Common()) -> int:
+def inspect(inputs: Inputs, /, *, graph: str | None = None, common: Common = Common()) -> int:
     """Say what an archive holds, and what to run next.
 
     Parameters
     ----------
     inputs
         Files, folders or globs.
+    graph
+        A .graphml file to write the mention graph to.
     """
     from geo_ray.pipelines.inspect import inspect_archive
 
-    survey = inspect_archive(inputs, common.to_config())
+    survey = inspect_archive(inputs, common.to_config(), graph)
     print(summaries.of_survey(survey, inputs))
     return summaries.warn(survey.tallies)
 
@@ -49,6 +51,7 @@ def locate(
     within: str | None = None,
     min_confidence: float | None = None,
     keep: Several = None,
+    known_users: str | None = None,
     replace: bool = False,
     regions: Regions = Regions(),
     common: Common = Common(),
@@ -71,6 +74,8 @@ def locate(
         Leave the place empty in rows that are less sure than this.
     keep
         Input columns to copy to the output.
+    known_users
+        A table of user,lat,lon: further accounts whose place is known.
     replace
         Replace an earlier result that had other inputs or settings.
     """
@@ -78,7 +83,9 @@ def locate(
     from geo_ray.pipelines.locate import locate_archive
     from geo_ray.saved_model import load_model
 
-    config = common.to_config(by=by, within=within, min_confidence=min_confidence, keep=keep, **asdict(regions))
+    config = common.to_config(
+        by=by, within=within, min_confidence=min_confidence, keep=keep, known_users=known_users, **asdict(regions)
+    )
     located = locate_archive(inputs, out, Locator(load_model(model), config), replace)
     print(summaries.of_located(located, out))
     return summaries.warn(located.tallies, out)
@@ -90,10 +97,8 @@ def train(
     /,
     *,
     out: str | None = None,
-    by: Literal["user", "post"] | None = None,
-    preset: str = "default",
-    dev: Several = None,
     replace: bool = False,
+    learning: Learning = Learning(),
     regions: Regions = Regions(),
     common: Common = Common(),
 ) -> int:
@@ -105,25 +110,19 @@ def train(
         Files, folders or globs. With none, it trains on the synthetic demo archive.
     out
         The folder to save the model in.
-    by
-        Learn users' homes (the default), or where single posts were written.
-    preset
-        The settings to start from.
-    dev
-        Geotagged posts to report on. The default is a tenth of the users, held out.
     replace
         Replace the model that is in that folder.
     """
     if inputs and not out:
         raise UsageError("Say where to save the model: --out FOLDER.")
-    config = common.to_config(preset=preset, by=by, **asdict(regions))
+    config = learning.to_config(common, regions)
     from geo_ray.pipelines.train import train_model
 
     if not inputs:
         inputs, replace = [_demo_archive()], replace or not out
         print(f"No input was given, so this trains on the synthetic demo archive in {inputs[0]}.", flush=True)
     out = out or str(Path(DEMO, "model").absolute())
-    model, tallies = train_model(inputs, out, config, dev or [], replace)
+    model, tallies = train_model(inputs, out, config, learning.dev, replace)
     print(summaries.of_model(model, out))
     return summaries.warn(tallies, out)
 
@@ -136,6 +135,9 @@ def evaluate(
     model: str | None = None,
     by: Literal["user", "post"] | None = None,
     within: str | None = None,
+    labels: str | None = None,
+    known_users: str | None = None,
+    alone: bool = False,
     json: bool = False,
     regions: Regions = Regions(),
     common: Common = Common(),
@@ -152,6 +154,12 @@ def evaluate(
         Score users or single posts.
     within
         Rule out all countries but these, as in JP,KR.
+    labels
+        A table of user,lat,lon or user,region, to use in place of the geotags.
+    known_users
+        A table of user,lat,lon: further accounts whose place is known.
+    alone
+        Score each user as if the input held no other.
     json
         Print the figures as JSON.
     """
@@ -159,10 +167,81 @@ def evaluate(
     from geo_ray.pipelines.evaluate import evaluate_archive
     from geo_ray.saved_model import load_model
 
-    config = common.to_config(by=by, within=within, **asdict(regions))
-    figures, tallies = evaluate_archive(inputs, Locator(load_model(model), config))
+    config = common.to_config(by=by, within=within, labels=labels, known_users=known_users, **asdict(regions))
+    figures, tallies = evaluate_archive(inputs, Locator(load_model(model), config), alone)
     print(json_format.dumps(figures, indent=2) if json else summaries.of_figures(figures))
     return summaries.warn(tallies)
+
+
+@app.command
+def tune(
+    inputs: Inputs,
+    /,
+    *,
+    out: str,
+    grid: str = "table1",
+    early_stopping: bool = False,
+    replace: bool = False,
+    learning: Learning = Learning(),
+    regions: Regions = Regions(),
+    common: Common = Common(),
+) -> int:
+    """Train a model for each point of a grid of settings, and keep the best. Run it again to resume.
+
+    Parameters
+    ----------
+    inputs
+        Files, folders or globs.
+    out
+        The folder for trials.csv and the model `best`.
+    grid
+        A TOML file that gives settings a list of values each, or table1: 32 sizes of the fusion network.
+    early_stopping
+        Stop the trials that fall behind (ASHA).
+    replace
+        Start afresh in a folder that holds a sweep.
+    """
+    from geo_ray.config import with_settings
+    from geo_ray.pipelines.sweep import sweep
+    from geo_ray.training.grids import grid_trials
+
+    config = learning.to_config(common, regions, "fusion-twitterus" if grid == "table1" else "default")
+    config = with_settings(config, {"tune.early_stopping": early_stopping or None})
+    done = sweep(inputs, out, config, grid_trials(grid), dev=learning.dev, replace=replace)
+    print(summaries.of_tuning(done, out, config.tune.metric))
+    return summaries.warn_of_sweep(done)
+
+
+@app.command
+def ablate(
+    inputs: Inputs,
+    /,
+    *,
+    out: str,
+    replace: bool = False,
+    learning: Learning = Learning(),
+    regions: Regions = Regions(),
+    common: Common = Common(),
+) -> int:
+    """Train the fusion network on each field alone, and without each. Run it again to resume.
+
+    Parameters
+    ----------
+    inputs
+        Files, folders or globs.
+    out
+        The folder for ablation.csv.
+    replace
+        Start afresh in a folder that holds a sweep.
+    """
+    from geo_ray.pipelines.sweep import sweep
+    from geo_ray.pipelines.sweep_folder import ABLATION
+    from geo_ray.training.grids import ablation_trials
+
+    config = learning.to_config(common, regions, "fusion-wnut")
+    done = sweep(inputs, out, config, ablation_trials(config), ABLATION, learning.dev, replace)
+    print(summaries.of_ablation(done, f"{out}/{ABLATION}"))
+    return summaries.warn_of_sweep(done)
 
 
 @app.command

@@ -2,7 +2,7 @@
 
 import tomllib
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -46,6 +46,25 @@ class Regions:
     """cities, kdtree, or a GeoJSON file of your own areas. The default is the model's, or cities."""
     region_key: str | None = None
     """The GeoJSON property that names each area. The default is `name`."""
+
+
+@Parameter(name="*", group="Training")
+@dataclass(kw_only=True)
+class Learning:
+    by: Literal["user", "post"] | None = None
+    """Learn users' homes (the default), or where single posts were written."""
+    preset: str | None = None
+    """The settings to start from: default, fusion-twitterus or fusion-wnut."""
+    dev: Annotated[list[str], Parameter(consume_multiple=True)] = field(default_factory=list)
+    """Geotagged posts to report on. The default is a tenth of the users, held out."""
+    labels: str | None = None
+    """A table of user,lat,lon or user,region, to use in place of the geotags."""
+    known_users: str | None = None
+    """A table of user,lat,lon: accounts whose place is known, though the input has none of their posts."""
+
+    def to_config(self, common: Common, regions: Regions, preset: str = "default") -> "Config":
+        own = {"by": self.by, "preset": self.preset or preset, "labels": self.labels, "known_users": self.known_users}
+        return common.to_config(**own, **asdict(regions))
 
 
 def _pairs(option: str, given: list[str]) -> dict[str, str]:

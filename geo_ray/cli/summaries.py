@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from geo_ray.pipelines.inspect import Survey
     from geo_ray.pipelines.locate import Located
+    from geo_ray.pipelines.sweep import Sweep
     from geo_ray.posts.tally import Tallies
     from geo_ray.saved_model import Model
 
@@ -34,6 +35,15 @@ def warn(tallies: "Tallies", folder: str | None = None) -> int:
     return 1 if tallies.damage else 0
 
 
+def warn_of_sweep(sweep: "Sweep") -> int:
+    log = logging.getLogger("geo_ray")
+    for number, error in sweep.failures.items():
+        log.error(f"Trial {number} failed: {error}")
+    if sweep.failures:
+        log.error("The same command runs the failed trials again.")
+    return max(warn(sweep.tallies), int(bool(sweep.failures)))
+
+
 def of_survey(survey: "Survey", inputs: Sequence[str]) -> str:
     from geo_ray.posts.schema import VISIBLE
 
@@ -51,6 +61,16 @@ def of_survey(survey: "Survey", inputs: Sequence[str]) -> str:
         ("languages", ", ".join(languages) or "none"),
         ("fields", ", ".join(f"{name} {counts[name] / posts:.0%}" for name in VISIBLE)),
     ]
+    if counts["users"]:
+        graph, untagged = survey.graph, counts["users"] - counts["tagged_users"]
+        lines += [
+            ("mention graph", f"{graph['edges']:,} edges; the users and {graph['external']:,} other accounts"),
+            (
+                "  components",
+                f"{graph['components']:,}, the largest of {graph['largest']:,}; {graph['isolated']:,} lone users",
+            ),
+            ("  reach a geotag", f"{graph['reach_located']:,} of the {untagged:,} users who have none"),
+        ]
     source = shlex.join(inputs)
     steps = [f"geo-ray locate {source} --out located"]
     if (counts["tagged_users"] or tagged) >= WORTH_TRAINING:
@@ -87,6 +107,26 @@ def of_figures(figures: dict[str, Any], which: str = "") -> str:
         for name, (label, form) in _FIGURES.items()
     )
     return f"On {figures['n']:,} {figures['by']}s{which}, with 95% intervals:\n{_aligned(lines)}"
+
+
+def of_tuning(sweep: "Sweep", out: str, metric: str) -> str:
+    if sweep.failures or sweep.best is None:
+        return f"{len(sweep.table):,} trials have finished in {out}. It has no `best` until all have."
+    best = sweep.table.filter(trial=sweep.best).row(0, named=True)
+    settings = "".join(f"\n  {key} = {value}" for key, value in best.items() if "." in key)
+    return (
+        f"{out}/trials.csv lists {len(sweep.table):,} trials. The best, {sweep.best}, is in {out}/best:{settings}\n"
+        f"Its {metric} is {best[metric]:.1f}% on the dev set that chose it, so evaluate it on other users."
+    )
+
+
+def of_ablation(sweep: "Sweep", file: str) -> str:
+    shown = "accuracy", "acc161", "mean_km", "median_km"
+    lines = [("", "".join(f"{name:>11}" for name in shown))]
+    for row in sweep.table.iter_rows(named=True):
+        cells = (_FIGURES[name][1].format(row[name]) if row.get(name) is not None else "-" for name in shown)
+        lines.append((row["model"], "".join(f"{cell:>11}" for cell in cells)))
+    return f"{_aligned(lines)}\n{file} has all the figures."
 
 
 def of_rows(folder: str) -> str:

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from geo_ray.arrays import rows_of
 from geo_ray.decoding.areas import choose_areas
 from geo_ray.decoding.belief import IN_COUNTRY, IN_STATE, NEAR, Belief, masses
 from geo_ray.decoding.choice import choose_towns
-from geo_ray.decoding.reasons import REASONS, finest_levels, strongest_pieces
+from geo_ray.decoding.reasons import REASONS, finest_levels, people_behind, strongest_pieces
 from geo_ray.errors import UsageError
 from geo_ray.evaluation.calibration import calibrated
 from geo_ray.features.evidence import Evidence
@@ -34,6 +35,20 @@ class Answers(NamedTuple):
     reason_kinds: np.ndarray  # [subjects, REASONS] a kind of evidence, NO_REASON or GEOTAG
     reason_places: np.ndarray
     reason_is_vague: np.ndarray  # the place stands in for a wider area
+    reason_people: np.ndarray  # how many contacts
+
+    def to_frame(self) -> pl.DataFrame:
+        return pl.DataFrame(
+            {name: own.astype(kind) for (name, kind), own in zip(ANSWER_COLUMNS.items(), self, strict=True)}
+        )
+
+    @classmethod
+    def of_frame(cls, frame: pl.DataFrame) -> "Answers":
+        return cls(*(frame[name].to_numpy() for name in ANSWER_COLUMNS))
+
+
+_TYPES = np.int32, np.int32, np.int8, np.float64, np.float64, np.int8, np.int32, np.int8, np.int32
+ANSWER_COLUMNS = {f"answer.{name}": kind for name, kind in zip(Answers._fields, _TYPES, strict=True)}
 
 
 class Decoder:
@@ -44,8 +59,10 @@ class Decoder:
         atlas: Atlas | None,
         is_exact: bool,
         within: Sequence[str],
+        by_mass: bool,
     ) -> None:
-        """`is_exact`: the model was trained to tell the atlas's areas apart."""
+        """`is_exact`: the model was trained to tell the atlas's areas apart. Not `by_mass`, the likeliest town wins."""
+        self._by_mass = by_mass
         self._places, self._calibration, self._atlas, self._is_exact = places, calibration, atlas, is_exact
         if atlas:
             self._allowed = atlas.reaching(gazetteer().country_rows(list(within)) if within else None)
@@ -64,9 +81,8 @@ class Decoder:
         pieces = strongest_pieces(evidence, town, places)
         pieces[level == WORLD] = -1
         kinds, named = np.where(pieces < 0, NO_REASON, evidence.kind[pieces]), places.city[evidence.place[pieces]]
-        return Answers(
-            town, area, level, shares, confidences, kinds, named, evidence.reach[pieces] > places.level[named]
-        )
+        is_vague, people = evidence.reach[pieces] > places.level[named], people_behind(evidence, pieces, places)
+        return Answers(town, area, level, shares, confidences, kinds, named, is_vague, people)
 
     def from_labels(self, truth: Truth) -> Answers:
         """What the input says itself, made no finer than a city. Every subject has a place."""
@@ -89,17 +105,20 @@ class Decoder:
             )
         kinds = np.tile([GEOTAG] + [NO_REASON] * (REASONS - 1), (len(town), 1))
         confidences = shares[:, list(CONFIDENCES.values())]
-        return Answers(town, area, level, shares, confidences, kinds, np.tile(named[:, None], REASONS), kinds > 0)
+        nothing = np.zeros_like(kinds)
+        return Answers(
+            town, area, level, shares, confidences, kinds, np.tile(named[:, None], REASONS), nothing, nothing
+        )
 
     def _choose(self, belief: Belief, evidence: Evidence) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         places, atlas, subjects = self._places, self._atlas, np.arange(len(belief.rows) - 1)
         if not atlas:
-            town = choose_towns(belief, evidence, np.ones(len(belief.place), bool), places)
+            town = choose_towns(belief, evidence, np.ones(len(belief.place), bool), places, self._by_mass)
             return town, np.full(len(town), -1), masses(belief, town, subjects, places)
         area, share = choose_areas(belief, atlas, places, self._is_exact, self._allowed)
         site = atlas.sites[area].astype(np.int32)
         is_inside = atlas.area_of[belief.place] == area[rows_of(belief.rows)]
-        town = choose_towns(belief, evidence, is_inside & (belief.place < gazetteer().world), places)
+        town = choose_towns(belief, evidence, is_inside & (belief.place < gazetteer().world), places, self._by_mass)
         town = np.where(town < 0, site, town)
         shares = masses(belief, town, subjects, places)
         shares[:, NEAR] = share if atlas.areas.are_named else masses(belief, site, subjects, places)[:, NEAR]

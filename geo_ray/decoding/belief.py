@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from geo_ray.arrays import in_tiles, kernel, rows_of
-from geo_ray.features.candidates import Candidates
+from geo_ray.features.candidates import Candidates, weight_at
+from geo_ray.features.evidence import ENCODER
 from geo_ray.perceptron import perceptron
 from geo_ray.places.distance import NEAR_KM, chord_km, falloff
 from geo_ray.places.tables import STATE, TOWN, WORLD, Places
@@ -24,10 +25,20 @@ class Belief(NamedTuple):
 
 
 def rank(candidates: Candidates, ranker: Mapping[str, np.ndarray]) -> Belief:
-    scores = in_tiles(lambda tile: perceptron(tile, ranker), candidates.features, 512).astype(np.float64)
+    # The features of kinds that had nothing to say are left off, and so are their weights.
+    width = candidates.features.shape[1]
+    weights = {**ranker, "hidden": ranker["hidden"][:width], "direct": ranker["direct"][:width]}
+    scores = in_tiles(lambda tile: perceptron(tile, weights), candidates.features, 512).astype(np.float64)
     row, starts = rows_of(candidates.rows), candidates.rows[:-1]
     odds = np.exp(scores - np.maximum.reduceat(scores, starts)[row])
     return Belief(candidates.rows, candidates.place, odds / np.add.reduceat(odds, starts)[row])
+
+
+def encoders_belief(candidates: Candidates, places: Places) -> Belief:
+    """With no ranker, what the encoder said stands. What it spread too thinly to list is on the world."""
+    share = weight_at(candidates, ENCODER).astype(np.float64)
+    rest = (1 - np.add.reduceat(share, candidates.rows[:-1])).clip(min=0)[rows_of(candidates.rows)]
+    return Belief(candidates.rows, candidates.place, share + rest * (places.level[candidates.place] == WORLD))
 
 
 @kernel

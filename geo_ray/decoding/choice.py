@@ -12,17 +12,20 @@ from geo_ray.places.tables import TOWN, Places
 CITY_GAIN, COUNTRY_GAIN = 0.4, 0.03
 # Between neighbours that the belief hardly tells apart, the larger is the better guess.
 SIZE_GAIN = 0.02
+TIE_BREAK = 1e-9
 # A town that the profile names wins over a larger neighbour.
 PLAINLY_NAMED, NEIGHBOUR_KM = 0.3, 80
 
 
-def choose_towns(belief: Belief, evidence: Evidence, eligible: np.ndarray, places: Places) -> np.ndarray:
+def choose_towns(belief: Belief, evidence: Evidence, eligible: np.ndarray, places: Places, by_mass: bool) -> np.ndarray:
     """`eligible` marks the candidates that may be the answer. A subject with none gets -1."""
     eligible = eligible & (places.level[belief.place] == TOWN)
     subjects, towns = rows_of(belief.rows)[eligible], belief.place[eligible]
     mass = masses(belief, towns, subjects, places)
     gain = mass[:, NEAR] + CITY_GAIN * mass[:, IN_CITY] + COUNTRY_GAIN * mass[:, IN_COUNTRY]
     gain *= places.people[towns] ** SIZE_GAIN
+    if not by_mass:
+        gain = belief.share[eligible] + TIE_BREAK * gain
     return _choose(subjects, towns, gain, evidence, places.xyz)
 
 
@@ -30,7 +33,7 @@ def choose_towns(belief: Belief, evidence: Evidence, eligible: np.ndarray, place
 def _choose(
     subjects: np.ndarray, towns: np.ndarray, gain: np.ndarray, evidence: Evidence, xyz: np.ndarray
 ) -> np.ndarray:
-    rows, kind, place, weight, reach = evidence
+    rows, kind, place, weight, reach, _ = evidence
     chosen = np.full(len(rows) - 1, -1, np.int32)
     end = 0
     while end < len(subjects):

@@ -8,6 +8,7 @@ import polars as pl
 from geo_ray.decoding.answers import CONFIDENCES, GEOTAG, Answers
 from geo_ray.features.evidence import KINDS
 from geo_ray.places.gazetteer import gazetteer
+from geo_ray.places.regions.atlas import towns_of
 from geo_ray.places.tables import COUNTRY, STATE, TOWN, Places
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ _PHRASES = {
     "text": ("text names ", "text names the area of "),
     "context": ("language or time zone suggests ",) * 2,
     "encoder": ("wording suggests ",) * 2,
+    "contacts": (" contacts near ", " contact near "),  # after their number; the second is for one
+    "shared": ("shares contacts with users near ",) * 2,
 }
 # GEOTAG and NO_REASON count from the end.
 _OPENINGS = pl.Series([*(phrase for kind in KINDS for phrase in _PHRASES[kind]), "geotagged in ", None, None, None])
@@ -28,9 +31,7 @@ _OPENINGS = pl.Series([*(phrase for kind in KINDS for phrase in _PHRASES[kind]),
 
 def to_columns(answers: Answers, places: Places, areas: "Areas | None", min_confidence: float) -> pl.DataFrame:
     descriptions = gazetteer().descriptions
-
-    # A site has the attributes of the city that it lies in.
-    town = np.where(answers.town < len(descriptions), answers.town, places.core[answers.town])
+    town = towns_of(answers.town, places)
     named = descriptions[town]
     if areas:
         lat, lon, region = areas.lat[answers.area], areas.lon[answers.area], pl.Series(areas.names)[answers.area]
@@ -43,11 +44,16 @@ def to_columns(answers: Answers, places: Places, areas: "Areas | None", min_conf
     def where(given: np.ndarray, values: pl.Series) -> pl.Series:
         return values if given.all() else values.set(pl.Series(~given), None)
 
-    openings, titled = 2 * answers.reason_kinds + answers.reason_is_vague, answers.reason_places
-    reasons = pl.DataFrame(
-        _OPENINGS.gather(openings[:, slot]).rename(str(slot)) + descriptions["title"].gather(titled[:, slot])
-        for slot in range(openings.shape[1])
-    )
+    def reason(slot: int) -> pl.Series:
+        people = answers.reason_people[:, slot]
+        opening = _OPENINGS.gather(
+            2 * answers.reason_kinds[:, slot] + (answers.reason_is_vague[:, slot] | (people == 1))
+        )
+        if (counted := np.flatnonzero(people)).size:
+            opening.scatter(counted, pl.Series(people[counted]).cast(pl.String) + opening.gather(counted))
+        return opening.rename(str(slot)) + descriptions["title"].gather(answers.reason_places[:, slot])
+
+    reasons = pl.DataFrame(map(reason, range(answers.reason_kinds.shape[1])))
     evidence = reasons.select(pl.concat_str(pl.all(), separator="; ", ignore_nulls=True)).to_series()
     return pl.DataFrame(
         {

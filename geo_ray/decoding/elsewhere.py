@@ -8,8 +8,8 @@ import numpy as np
 
 from geo_ray.arrays import kernel, rows_of
 from geo_ray.decoding.belief import Belief
-from geo_ray.features.candidates import Candidates, weight_at
-from geo_ray.features.evidence import CONTEXT, DESCRIPTION, LOCATION
+from geo_ray.features.candidates import Candidates, has_kind, weight_at
+from geo_ray.features.evidence import CONTACTS, CONTEXT, DESCRIPTION, LOCATION
 from geo_ray.places.distance import NEAR_KM, chord_km
 from geo_ray.places.tables import TOWN, Places
 
@@ -31,7 +31,8 @@ class Elsewhere:
         self._moved = most_moved * self._is_unknown(sample).mean() ** 4
 
     def __call__(self, belief: Belief, candidates: Candidates) -> Belief:
-        named = np.maximum.reduce([weight_at(candidates, kind) for kind in (LOCATION, DESCRIPTION, CONTEXT)])
+        kinds = (kind for kind in (LOCATION, DESCRIPTION, CONTEXT, CONTACTS) if has_kind(candidates, kind))
+        named = np.maximum.reduce([weight_at(candidates, kind) for kind in kinds])
         named[named > 0] *= self._is_unknown(belief.place[named > 0])
         row, starts = rows_of(belief.rows), belief.rows[:-1]
         moved = self._moved * np.maximum.reduceat(named, starts).clip(max=1)[row]

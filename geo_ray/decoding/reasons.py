@@ -3,7 +3,7 @@
 import numpy as np
 
 from geo_ray.arrays import kernel
-from geo_ray.features.evidence import CONTEXT, ENCODER, KINDS, LOCATION, Evidence
+from geo_ray.features.evidence import CONTACTS, CONTEXT, ENCODER, KINDS, LOCATION, Evidence
 from geo_ray.places.distance import NEAR_KM, chord_km
 from geo_ray.places.tables import COUNTRY, STATE, TOWN, WORLD, Places
 
@@ -18,7 +18,7 @@ _KINDS = len(KINDS)
 @kernel
 def finest_levels(evidence: Evidence, towns: np.ndarray, confidence: np.ndarray, places: Places) -> np.ndarray:
     """How far the evidence for each town goes: `Texas` justifies no city, whichever is likeliest."""
-    rows, kind, place, weight, reach = evidence
+    rows, kind, place, weight, reach, _ = evidence
     level, state, country, xyz = places.level, places.state, places.country, places.xyz
     finest, belief = np.full(len(towns), WORLD, np.int8), np.empty(WORLD + 1)
     for row, town in enumerate(towns):
@@ -35,6 +35,10 @@ def finest_levels(evidence: Evidence, towns: np.ndarray, confidence: np.ndarray,
             is_borne_out = kind[piece] == LOCATION and confidence[row] >= CONVINCED
             if kind[piece] == ENCODER:
                 belief[justified] += weight[piece]
+            elif kind[piece] >= CONTACTS:
+                # Many contacts live elsewhere, so they settle a town only when the whole belief agrees.
+                if weight[piece] >= WORTH_TELLING and confidence[row] >= CONVINCED:
+                    finest[row] = min(finest[row], justified)
             elif weight[piece] >= (WORTH_TELLING if is_borne_out else CONVINCING_NAME):
                 finest[row] = min(finest[row], justified)
         within = 0.0
@@ -48,7 +52,7 @@ def finest_levels(evidence: Evidence, towns: np.ndarray, confidence: np.ndarray,
 @kernel
 def strongest_pieces(evidence: Evidence, towns: np.ndarray, places: Places) -> np.ndarray:
     """[subjects, REASONS], or -1: of the kinds that most back each town, the piece that backs it most."""
-    rows, kind, place, weight, _ = evidence
+    rows, kind, place, weight, _, _ = evidence
     level, state, country, xyz = places.level, places.state, places.country, places.xyz
     reasons = np.full((len(towns), REASONS), -1)
     strength, strongest = np.empty(_KINDS), np.empty(_KINDS, np.int64)
@@ -72,3 +76,17 @@ def strongest_pieces(evidence: Evidence, towns: np.ndarray, places: Places) -> n
             if strength[best]:
                 reasons[row, slot], strength[best] = strongest[best], 0
     return reasons
+
+
+@kernel
+def people_behind(evidence: Evidence, pieces: np.ndarray, places: Places) -> np.ndarray:
+    """For each of the strongest pieces, the contacts in or by its town."""
+    rows, kind, place, _, _, people = evidence
+    counts = np.zeros(pieces.shape, np.int32)
+    for row in range(len(pieces)):
+        for slot, told in enumerate(pieces[row]):
+            if told >= 0 and kind[told] == CONTACTS:
+                for piece in range(rows[row], rows[row + 1]):
+                    if chord_km(places.xyz, place[piece], place[told]) < SAME_TOWN_KM:
+                        counts[row, slot] += people[piece]
+    return counts

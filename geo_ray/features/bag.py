@@ -3,10 +3,11 @@
 import numpy as np
 import polars as pl
 
-from geo_ray.arrays import Ragged, kernel, offsets_of
+from geo_ray.arrays import Ragged, kernel, offsets_of, rows_of
 from geo_ray.features.reading import Reading
+from geo_ray.features.vocabulary import Uses
 from geo_ray.text import tokens as text
-from geo_ray.text.hashing import SEED, extend, extend_all, find, hash_exactly
+from geo_ray.text.hashing import SEED, build_index, extend, extend_all, find, hash_exactly
 from geo_ray.text.tokens import Tokens
 
 # For each field: the space that its words are hashed in, and the length of its n-grams (0 for none).
@@ -25,13 +26,20 @@ def hashed_bags(reading: Reading) -> list[Ragged]:
     return [*bags, Ragged(offsets_of(present.nonzero()[0], len(named)), hashes[present])]
 
 
-def bag_inputs(reading: Reading, vocabulary: np.ndarray) -> dict[str, Ragged]:
-    """`tokens`: each subject's known tokens, bag after bag. `sizes`: how many each bag has."""
-    bags = hashed_bags(reading)
-    offsets, hashes = zip(*bags, strict=True)
-    tokens, sizes = _look_up(offsets, hashes, vocabulary)
-    by_subject = np.concatenate([[0], sizes.cumsum()[BAGS - 1 :: BAGS]])
-    return {"tokens": Ragged(by_subject, tokens), "sizes": Ragged.of_matrix(sizes.reshape(-1, BAGS))}
+def bag_tokens(subjects: pl.DataFrame) -> list[Uses]:
+    return [Uses(rows_of(bag.offsets), bag.values) for bag in hashed_bags(Reading(subjects))]
+
+
+class BagVocabulary:
+    def __init__(self, hashes: np.ndarray) -> None:
+        self._index = build_index(hashes)
+
+    def __call__(self, reading: Reading) -> dict[str, Ragged]:
+        """`tokens`: each subject's known tokens, bag after bag. `sizes`: how many each bag has."""
+        offsets, hashes = zip(*hashed_bags(reading), strict=True)
+        tokens, sizes = _look_up(offsets, hashes, self._index)
+        by_subject = np.concatenate([[0], sizes.cumsum()[BAGS - 1 :: BAGS]])
+        return {"tokens": Ragged(by_subject, tokens), "sizes": Ragged.of_matrix(sizes.reshape(-1, BAGS))}
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from geo_ray.arrays import kernel
 from geo_ray.features.context import Contexts
-from geo_ray.features.evidence import CONTEXT, Evidence
+from geo_ray.features.evidence import CONTACTS, CONTEXT, Evidence
 from geo_ray.places.distance import chord_km, falloff
 from geo_ray.places.tables import COUNTRY, HUBS, STATE, TOWN, WORLD, Places
 
@@ -31,6 +31,10 @@ def feature_count(kinds: int) -> int:
     return OWN_FEATURES + KIND_FEATURES * kinds
 
 
+def has_kind(candidates: Candidates, kind: int) -> bool:
+    return candidates.features.shape[1] > feature_count(kind)
+
+
 def weight_at(candidates: Candidates, kind: int) -> np.ndarray:
     """The weight that one kind of evidence puts on each candidate itself."""
     return np.square(np.square(candidates.features[:, OWN_FEATURES + KIND_FEATURES * kind + AT]))
@@ -48,7 +52,7 @@ def list_candidates(evidence: Evidence, kinds: int, places: Places, contexts: Co
 
 @kernel
 def _propose(evidence: Evidence, places: Places, world: int) -> tuple:
-    piece_rows, kind, place, weight, _ = evidence
+    piece_rows, kind, place, weight, _, _ = evidence
     level, metro, state, country, hubs = places.level, places.metro, places.state, places.country, places.hubs
     rows, proposed = np.zeros(len(piece_rows), np.int64), np.empty(len(piece_rows) * MOST_CANDIDATES, np.int32)
 
@@ -67,6 +71,9 @@ def _propose(evidence: Evidence, places: Places, world: int) -> tuple:
         # The context comes first, since it always offers a town to answer with.
         for piece in range(piece_rows[row], piece_rows[row + 1]):
             add(place[piece] if kind[piece] == CONTEXT else -1, row)
+        # The graph's pieces come last, but must not find the list full.
+        for piece in range(piece_rows[row], piece_rows[row + 1]):
+            add(place[piece] if kind[piece] >= CONTACTS else -1, row)
         for piece in range(piece_rows[row], piece_rows[row + 1]):
             named = place[piece]
             add(named, row)
@@ -83,7 +90,7 @@ def _propose(evidence: Evidence, places: Places, world: int) -> tuple:
 def _weigh_evidence(
     rows: np.ndarray, proposed: np.ndarray, evidence: Evidence, width: int, places: Places
 ) -> np.ndarray:
-    piece_rows, kind, place, weight, _ = evidence
+    piece_rows, kind, place, weight, _, _ = evidence
     level, state, country, xyz = places.level, places.state, places.country, places.xyz
     features, shared = np.empty((len(proposed), width), np.float32), np.empty(width, np.float32)
     for row in range(len(rows) - 1):

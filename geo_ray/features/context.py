@@ -56,7 +56,7 @@ class ContextPrior:
         self._describe = functools.lru_cache(4096)(self._describe_anew)
 
     def __call__(self, subjects: pl.DataFrame) -> tuple[Contexts, Pieces]:
-        keys = zip(_languages(subjects), subjects["user_utc_offset"], subjects["user_timezone"], strict=True)
+        keys = zip(languages_of(subjects), subjects["user_utc_offset"], subjects["user_timezone"], strict=True)
         numbers: dict[tuple, int] = {(None, None, None): 0}
         of_row = np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
         lift, place, weight = map(np.stack, zip(*(self._describe(*key) for key in numbers), strict=True))
@@ -99,7 +99,7 @@ class ContextPrior:
         return spoken["zone"].to_numpy(), np.array(spoken["language"].to_list()), spoken["share"].to_numpy()
 
 
-def _languages(subjects: pl.DataFrame) -> pl.Series:
+def languages_of(subjects: pl.DataFrame) -> pl.Series:
     """The stated language or, without one, the one that the script gives away."""
     lang = subjects["lang"].clone()
     if lang.has_nulls():

@@ -2,6 +2,9 @@
 
 import polars as pl
 
+from geo_ray.graph.votes import TOLD
+from geo_ray.posts.contacts import CONTACT_COLUMNS
+from geo_ray.posts.habits import HABITS
 from geo_ray.posts.holdout import draw, owners
 from geo_ray.posts.schema import VISIBLE
 
@@ -12,10 +15,10 @@ SEVERITIES = 1, 2
 def with_fields_dropped(subjects: pl.DataFrame, share: float) -> pl.DataFrame:
     """The subjects as they are, then copies of them that lack about `share` of their fields, and twice that."""
     keys = owners(subjects)
-    copies = (
-        subjects.with_columns(
-            pl.when(draw(keys, f"drop {field} {times}") >= share * times).then(field) for field in VISIBLE
-        )
-        for times in SEVERITIES
-    )
-    return pl.concat([subjects, *copies])
+    fields = [*VISIBLE, *(name for name in (*HABITS, "mentioners", TOLD) if name in subjects)]
+    groups = [[field] for field in fields] + ([[*CONTACT_COLUMNS]] if "contacts" in subjects else [])
+
+    def kept(group: list[str], times: int) -> pl.Expr:
+        return pl.when(pl.Series(draw(keys, f"drop {group[0]} {times}") >= share * times)).then(pl.col(group))
+
+    return pl.concat([subjects, *(subjects.with_columns(kept(own, times) for own in groups) for times in SEVERITIES)])

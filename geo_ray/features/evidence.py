@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geo_ray.arrays import kernel, offsets_of
+from geo_ray.arrays import kernel, offsets_of, rows_of
 
 # Kinds of evidence. Each has its own block of the ranker's features, in this order.
-KINDS = "location", "description", "text", "context", "encoder"
-LOCATION, DESCRIPTION, TEXT, CONTEXT, ENCODER = range(len(KINDS))
+KINDS = "location", "description", "text", "context", "encoder", "contacts", "shared"
+LOCATION, DESCRIPTION, TEXT, CONTEXT, ENCODER, CONTACTS, SHARED = range(len(KINDS))
 
 
 class Pieces(NamedTuple):
@@ -19,9 +19,10 @@ class Pieces(NamedTuple):
     place: np.ndarray
     weight: np.ndarray  # roughly, the chance that the subject is there
     reach: np.ndarray  # the finest level of answer that this piece can justify
+    people: np.ndarray | None = None  # how many contacts it stands for
 
     def where(self, chosen: np.ndarray) -> "Pieces":
-        return Pieces(*(column[chosen] for column in self))
+        return Pieces._make(None if column is None else column[chosen] for column in self)
 
 
 class Evidence(NamedTuple):
@@ -32,18 +33,27 @@ class Evidence(NamedTuple):
     place: np.ndarray
     weight: np.ndarray
     reach: np.ndarray
+    people: np.ndarray
 
 
 def gather(testimony: Sequence[tuple[int, Pieces]], subjects: int, most: Sequence[int]) -> Evidence:
     """Merge repeats of a place, and keep the `most[kind]` heaviest pieces of each kind."""
     kind = np.concatenate([np.full(len(pieces.row), kind, np.int8) for kind, pieces in testimony])
-    columns = zip(*(pieces for _, pieces in testimony), strict=True)
-    types = np.int64, np.int32, np.float32, np.int8
-    row, place, weight, reach = (np.concatenate(c).astype(t) for c, t in zip(columns, types, strict=True))
+    columns = zip(
+        *((*p[:-1], np.zeros(len(p.row)) if p.people is None else p.people) for _, p in testimony), strict=True
+    )
+    types = np.int64, np.int32, np.float32, np.int8, np.int32
+    row, place, weight, reach, people = (np.concatenate(c).astype(t) for c, t in zip(columns, types, strict=True))
     group = row * len(KINDS) + kind
     order = np.argsort(group, kind="stable")
     kept = _keep_heaviest(order, group, place, weight, reach, np.array(most))
-    return Evidence(offsets_of(row[kept], subjects), kind[kept], place[kept], weight[kept], reach[kept])
+    return Evidence(offsets_of(row[kept], subjects), *(own[kept] for own in (kind, place, weight, reach, people)))
+
+
+def with_last_kinds(evidence: Evidence, later: Evidence) -> Evidence:
+    """Both, where all the kinds in `later` come after those in `evidence`."""
+    at = evidence.rows[1:][rows_of(later.rows)]
+    return Evidence(evidence.rows + later.rows, *map(np.insert, evidence[1:], [at] * len(later), later[1:]))
 
 
 @kernel

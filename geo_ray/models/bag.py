@@ -10,7 +10,7 @@ from geo_ray.models.batch import LENGTHS, Batch
 class BagEncoder(nn.Module):
     def __init__(self, config: EncoderConfig, vocabulary_size: int) -> None:
         super().__init__()
-        self.config = config
+        self.config, self.width = config, config.width
         self.embeddings = nn.Parameter(torch.zeros(max(vocabulary_size, 1), config.width))
 
     def forward(self, batch: Batch) -> Tensor:

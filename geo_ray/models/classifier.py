@@ -1,6 +1,6 @@
-"""Train any encoder to name a region, once on all users and once without each fold of them."""
+"""Train any encoder to name a region."""
 
-from collections.abc import Callable
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +10,7 @@ from geo_ray.models.batch import Batch
 
 
 class RegionHead(nn.Module):
-    """A linear layer whose classes share what they learn with the rest of their state and country."""
+    """A linear layer whose classes may share what they learn with the rest of their state and country."""
 
     def __init__(self, width: int, lineage: Tensor) -> None:
         """lineage: [classes, levels], each class's group at each level, numbered across all levels."""
@@ -28,31 +28,25 @@ class RegionHead(nn.Module):
         return torch.addmm(weights[-1], encoded, weights[:-1])
 
 
-class FoldedClassifier(nn.Module):
-    """Member k never learns from fold k, so it can speak of those users as of strangers. The last sees all."""
-
-    def __init__(
-        self, config: EncoderConfig, new_encoder: Callable[[], nn.Module], lineage: Tensor, xyz: Tensor
-    ) -> None:
+class Classifier(nn.Module):
+    def __init__(self, config: EncoderConfig, encoder: nn.Module, lineage: Tensor, xyz: Tensor) -> None:
         """xyz: [classes, 3] in km; far away for a class that is no single point."""
         super().__init__()
         self.config = config
         self.xyz: Tensor
         self.register_buffer("xyz", xyz)
-        self.encoders = nn.ModuleList(new_encoder() for _ in range(config.folds + 1))
-        self.heads = nn.ModuleList(RegionHead(config.width, lineage) for _ in self.encoders)
+        self.encoder, self.head = encoder, RegionHead(cast(int, encoder.width), lineage)
+
+    def logits(self, batch: Batch) -> Tensor:
+        return self.head(self.encoder(batch))
 
     def forward(self, batch: Batch) -> Tensor:
-        """label, fold: [subjects]; xyz: [subjects * 3]."""
-        own = nn.functional.one_hot(batch["label"].long(), len(self.xyz)).float()
-        km = torch.cdist(batch["xyz"].view(-1, 3), self.xyz) * (1 - own)
-        # Capped, because denormal numbers slow a CPU a hundredfold.
-        nearby = (-(km / self.config.smoothing_km).clamp(max=20)).softmax(1)
-        target = own.lerp(nearby, self.config.smoothing)
-        losses = [
-            (
-                nn.functional.cross_entropy(head(encoder(batch)), target, reduction="none") * (batch["fold"] != member)
-            ).mean()
-            for member, (encoder, head) in enumerate(zip(self.encoders, self.heads, strict=True))
-        ]
-        return torch.stack(losses).mean()
+        """label: [subjects]; xyz: [subjects * 3]. Without smoothing, equation 3 of Ebrahimi et al. for each subject."""
+        target = batch["label"].long()
+        if self.config.smoothing:
+            own = nn.functional.one_hot(target, len(self.xyz)).float()
+            km = torch.cdist(batch["xyz"].view(-1, 3), self.xyz) * (1 - own)
+            # Capped, because denormal numbers slow a CPU a hundredfold.
+            nearby = (-(km / self.config.smoothing_km).clamp(max=20)).softmax(1)
+            target = own.lerp(nearby, self.config.smoothing)
+        return nn.functional.cross_entropy(self.logits(batch), target)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from geo_ray.config import Schedule
-from geo_ray.models.batch import Batch
+from geo_ray.models.batch import Batch, to_device
 
 WARM_UP = 0.05
 LARGEST_BATCH = 4096
@@ -28,20 +28,35 @@ def plan(schedule: Schedule, examples: int) -> Plan:
 
 
 class Stepper:
+    """Nothing in a step waits for the device."""
+
     def __init__(self, network: nn.Module, schedule: Schedule, examples: int) -> None:
         steps = plan(schedule, examples).steps
-        self._network = network.train()
+        self._network, self._device = network.train(), next(network.parameters()).device
         self._optimiser = torch.optim.AdamW(
             network.parameters(), schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
         )
         self._pace = torch.optim.lr_scheduler.LambdaLR(
-            self._optimiser, lambda step: max(min((step + 1) / (WARM_UP * steps), 1 - step / steps), 0)
+            self._optimiser,
+            lambda step: max(min((step + 1) / (WARM_UP * steps), 1 - step / steps), 0) if schedule.anneal else 1,
         )
+        self._half = half_precision(self._device) if schedule.mixed_precision else None
+        # cuDNN may run an LSTM in float16 whichever type was asked for, and its gradients underflow.
+        self._scaler = torch.GradScaler(enabled=bool(self._half) and self._device.type == "cuda")
 
     def __call__(self, batch: Batch) -> Tensor:
-        loss = self._network(batch)
-        loss.backward()
-        self._optimiser.step()
+        with torch.autocast(self._device.type, self._half, enabled=bool(self._half)):
+            loss = self._network(to_device(batch, self._device))
+        self._scaler.scale(loss).backward()
+        self._scaler.step(self._optimiser)
+        self._scaler.update()
         self._optimiser.zero_grad()
         self._pace.step()
         return loss.detach()
+
+
+def half_precision(device: torch.device) -> torch.dtype | None:
+    """None on a processor that would only emulate it, slowly."""
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None

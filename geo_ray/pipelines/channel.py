@@ -29,11 +29,14 @@ class Channel:
     @contextmanager
     def listening(self, receive: Callable[[Any], None]) -> Iterator[None]:
         """For the driver, while it waits on workers."""
-        errors: list[UsageError] = []
+        errors: list[Exception] = []
 
         def listen() -> None:
             while (message := self._queue.get()) is not None:
-                (errors.append if isinstance(message, UsageError) else receive)(message)
+                try:
+                    (errors.append if isinstance(message, UsageError) else receive)(message)
+                except Exception as error:  # it would end this thread unseen
+                    errors.append(error)
 
         listener = threading.Thread(target=listen, daemon=True)
         listener.start()

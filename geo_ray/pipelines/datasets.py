@@ -2,7 +2,7 @@
 
 import functools
 from itertools import accumulate
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 import ray
@@ -10,8 +10,7 @@ from ray.data import Dataset
 
 from geo_ray.config import By
 from geo_ray.locator import Locator, choose_by
-from geo_ray.pipelines.buckets import count_buckets, post_keys
-from geo_ray.pipelines.on_ray import cluster_cpus, map_buckets, map_frames
+from geo_ray.pipelines.on_ray import RayShards
 from geo_ray.posts.formats.table import find_columns
 from geo_ray.posts.records import read_records
 
@@ -21,11 +20,10 @@ def locate_dataset(records: Dataset, locator: Locator, by: By | None) -> Dataset
     names = records.columns() or []
     if "id_str" not in names and "id" not in find_columns(names, config):
         records = _numbered(records)
-    posts = map_frames(records, functools.partial(read_records, config=config)).materialize()
-    has_users = any(block["user_id"].null_count < len(block) for block in posts.iter_batches(batch_format="pyarrow"))
-    by = choose_by(by or locator.config.by, locator.model.unit, has_users)
-    buckets = count_buckets(posts.count(), cluster_cpus())
-    return map_buckets(posts, post_keys(by), buckets, functools.partial(locator.locate_posts, by=by))
+    posts = RayShards.of(records, functools.partial(read_records, config=config), records.count()).kept()
+    has_users = len(posts.map(lambda own: own.select("user_id").drop_nulls().head(1)).collect()) > 0
+    located = locator.locate_shards(posts, choose_by(by or locator.config.by, locator.model.unit, has_users))
+    return cast(RayShards, located).to_dataset()
 
 
 def _numbered(records: Dataset) -> Dataset:

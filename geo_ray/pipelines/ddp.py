@@ -1,97 +1,80 @@
-"""The one trainer: any network, on Ray Train, with DDP across workers."""
+"""Run the training loop on Ray Train, with DDP across workers."""
 
+import functools
 import hashlib
 import math
 import os
 import tempfile
 import uuid
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import ray
 import ray.train.torch
 import torch
-from ray.data import Dataset
 from ray.train import RunConfig, ScalingConfig
 from ray.train.backend import Backend
 from ray.train.torch import TorchConfig, TorchTrainer
 
-from geo_ray.arrays import from_table
-from geo_ray.config import Schedule, TrainConfig
-from geo_ray.encoders import to_batch
 from geo_ray.errors import UsageError
-from geo_ray.models.step import Stepper, plan
 from geo_ray.pipelines.channel import Channel
 from geo_ray.pipelines.runtime import PRIVATE_FOLDER
 from geo_ray.progress import progress
+from geo_ray.training.loop import Lesson, Weights, learn, weights_of
 
-SHUFFLED_ROWS = 8192
 LEAST_CPU = 0.25
 
 
 @dataclass(frozen=True)
 class Replica:
-    """What one worker ended with."""
+    """What one worker ended a lesson with."""
 
+    lesson: int
     rank: int
     examples_seen: int
     digest: str
-    weights: dict[str, np.ndarray]  # only the first worker sends them
+    weights: Weights  # only the first worker sends them
 
 
-def fit(
-    new_network: Callable[[], torch.nn.Module], examples: Dataset, schedule: Schedule, config: TrainConfig, task: str
-) -> list[Replica]:
-    """Train on a dataset of the network's inputs. Returns each worker's result, the first one's first."""
-    examples = examples.materialize()
-    count, channel = examples.count(), Channel()
-    scaling, workers, threads = plan_workers(config.workers, count)
-    total_batch, epochs, _ = plan(schedule, count)
-    batch_size = math.ceil(total_batch / workers)
+def train_on_ray(lessons: Sequence[Lesson], task: str, asked: int | None) -> list[Weights]:
+    return [replica.weights for replica in run_workers(lessons, task, asked) if replica.rank == 0]
+
+
+def run_workers(lessons: Sequence[Lesson], task: str, asked: int | None) -> list[Replica]:
+    """In order of lesson, then of worker."""
+    scaling, workers, threads = plan_workers(asked, min(lesson.examples for lesson in lessons))
+    channel, stored = Channel(), ray.put(lessons)
 
     def work() -> None:
         torch.set_num_threads(threads)
-        torch.manual_seed(config.seed)
-        rank, network = ray.train.get_context().get_world_rank(), new_network()
-        torch.manual_seed(config.seed + 1 + rank)
-        step, device = Stepper(ray.train.torch.prepare_model(network), schedule, count), ray.train.torch.get_device()
-        # Shards are cut to one length, since a worker with a step to spare would hang the others.
-        shard, seen = ray.train.get_dataset_shard("train"), 0
-        for epoch in range(epochs):
-            for table in shard.iter_batches(
-                batch_size=batch_size,
-                batch_format="pyarrow",
-                local_shuffle_buffer_size=max(SHUFFLED_ROWS, batch_size),
-                local_shuffle_seed=config.seed + epoch,
-            ):
-                step({name: tensor.to(device) for name, tensor in to_batch(from_table(table)).items()})
-                seen += len(table)
-            if rank == 0:
-                channel.send(epoch)
-        weights = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
-        digest = hashlib.sha256(b"".join(hashlib.sha256(array).digest() for array in weights.values()))
-        channel.send(Replica(rank, seen, digest.hexdigest(), {} if rank else weights))
+        rank, device = ray.train.get_context().get_world_rank(), ray.train.torch.get_device()
+        if device.type == "cuda":
+            torch.cuda.set_device(device)
+        advance = (lambda: None) if rank else functools.partial(channel.send, True)
+        for number, lesson in enumerate(ray.get(stored)):
+            network, seen = learn(lesson, device, advance, rank, workers)
+            digests = (hashlib.sha256(own.detach().cpu().numpy().data).digest() for own in network.parameters())
+            digest = hashlib.sha256(b"".join(digests)).hexdigest()
+            channel.send(Replica(number, rank, seen, digest, {} if rank else weights_of(network)))
 
     replicas: list[Replica] = []
-    with tempfile.TemporaryDirectory() as storage, progress(task, epochs) as advance:
+    with tempfile.TemporaryDirectory() as storage, progress(task, sum(own.epochs for own in lessons)) as advance:
         trainer = TorchTrainer(
             work,
             torch_config=_OneMachine() if PRIVATE_FOLDER in os.environ else TorchConfig(),
             scaling_config=scaling,
             # A name that was used before would silently resume that run.
             run_config=RunConfig(name=f"geo-ray-{uuid.uuid4().hex}", storage_path=storage),
-            datasets={"train": examples},
         )
         with channel.listening(lambda news: replicas.append(news) if isinstance(news, Replica) else advance()):
             try:
                 trainer.fit()
             except SystemExit as stop:  # Ray Train's answer to Ctrl-C
                 raise KeyboardInterrupt from stop
-    if len({replica.digest for replica in replicas}) != 1:
+    if len({(replica.lesson, replica.digest) for replica in replicas}) != len(lessons):
         raise RuntimeError("The workers ended with different weights.")
-    return sorted(replicas, key=lambda replica: replica.rank)
+    return sorted(replicas, key=lambda replica: (replica.lesson, replica.rank))
 
 
 def plan_workers(asked: int | None, examples: int) -> tuple[ScalingConfig, int, int]:

@@ -1,5 +1,6 @@
 """`inspect`: what an archive holds."""
 
+import functools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,12 +9,18 @@ from datetime import datetime
 import polars as pl
 
 from geo_ray.config import Config
+from geo_ray.errors import UsageError
+from geo_ray.graph.edges import mention_edges
+from geo_ray.graph.shape import describe_graph
 from geo_ray.pipelines.engine import read_corpus
 from geo_ray.posts.archive import open_archive
+from geo_ray.posts.contacts import contacts_of
 from geo_ray.posts.labels import IS_TAGGED
 from geo_ray.posts.schema import VISIBLE
-from geo_ray.posts.subjects import distinct_posts
+from geo_ray.posts.subjects import by_unit, distinct_posts
 from geo_ray.posts.tally import Tallies
+from geo_ray.progress import progress
+from geo_ray.storage import Location
 
 
 @dataclass(frozen=True)
@@ -23,13 +30,22 @@ class Survey:
     languages: list[tuple[str, int]]
     first: datetime | None
     last: datetime | None
+    graph: dict[str, int]
     tallies: Tallies
 
 
-def inspect_archive(inputs: Sequence[str], config: Config) -> Survey:
-    archive = open_archive(inputs, config.input, config.runtime.split_bytes)
-    with read_corpus(archive, config.input, config.runtime) as corpus:
-        parts = corpus.in_buckets("user", _survey, "Counting")
+def inspect_archive(inputs: Sequence[str], config: Config, graph_file: str | None = None) -> Survey:
+    export = Location.of(graph_file) if graph_file else None
+    if export and not export.path.endswith(".graphml"):
+        raise UsageError(f"--graph names the file to write, which must end in .graphml, not {graph_file}.")
+    archive = open_archive(inputs, config.input, config.runtime.split_bytes, skip=export)
+    with read_corpus(archive, config.input, config.runtime) as (posts, tallies):
+        surveyed = posts.regroup(by_unit("user"), _survey, "Counting")
+        parts = surveyed.map(lambda part: part.drop("graph")).collect()
+        with progress("Building the mention graph"):
+            users = surveyed.map(lambda part: part["graph"].explode().struct.unnest())
+            rows = users.map(lambda own: own.select("user_id", "is_located")).union(mention_edges(users))
+            graph = rows.in_one_worker(functools.partial(describe_graph, export=export))
     languages = parts["languages"].explode().drop_nulls().struct.unnest().group_by("lang").sum()
     return Survey(
         Counter(split.format for split in archive.splits if not split.start),
@@ -37,13 +53,17 @@ def inspect_archive(inputs: Sequence[str], config: Config) -> Survey:
         languages.sort(-pl.col("count").cast(pl.Int64), "lang").rows(),
         parts.select(pl.min("first")).item(),
         parts.select(pl.max("last")).item(),
-        corpus.tallies,
+        graph,
+        tallies,
     )
 
 
 def _survey(posts: pl.DataFrame) -> pl.DataFrame:
-    user = pl.col("user_id")
-    return distinct_posts(posts).select(
+    """One row: the counts, and in `graph` each user's accounts and contacts."""
+    user, posts = pl.col("user_id"), distinct_posts(posts)
+    users = posts.drop_nulls("user_id").group_by("user_id").agg(is_located=IS_TAGGED.any())
+    users = users.hstack(contacts_of(posts, users["user_id"])).drop("contact_handles")
+    return posts.select(
         pl.col(VISIBLE).count(),
         posts=pl.len(),
         users=user.drop_nulls().n_unique(),
@@ -53,4 +73,5 @@ def _survey(posts: pl.DataFrame) -> pl.DataFrame:
         first=pl.min("created_at"),
         last=pl.max("created_at"),
         languages=pl.col("lang").drop_nulls().value_counts().implode(),
+        graph=pl.lit(users.to_struct()).implode(),
     )

@@ -9,7 +9,6 @@ import polars as pl
 from geo_ray.config import By
 from geo_ray.errors import UsageError
 from geo_ray.locator import Locator, choose_by
-from geo_ray.pipelines.buckets import BUCKET
 from geo_ray.pipelines.engine import read_corpus
 from geo_ray.pipelines.out_folder import OutFolder
 from geo_ray.posts.archive import open_archive
@@ -35,35 +34,30 @@ def locate_archive(inputs: Sequence[str], out: str, locator: Locator, replace: b
         "model": fingerprint(locator.model),
         **config.model_dump(mode="json", include={"by", "input", "regions", "output"}),
     }
-    if (previous := folder.previous()) and not replace:
-        before = previous.get("request", {})
-        if differs := [name for name, value in request.items() if before.get(name) != value]:
-            raise UsageError(
-                f"{out} holds an earlier result that differs in: {', '.join(differs)}. "
-                "Choose another --out, or add --replace."
-            )
+    folder.previous_for(request, replace)
     archive = open_archive(inputs, config.input, config.runtime.split_bytes, skip=folder.location)
     locator.scorer.prepare()
 
-    with folder.drafting(), read_corpus(archive, config.input, config.runtime) as corpus:
-        by = choose_by(config.by, locator.model.unit, corpus.tallies.has_users)
+    with folder.drafting(), read_corpus(archive, config.input, config.runtime) as (posts, tallies):
+        by = choose_by(config.by, locator.model.unit, tallies.has_users)
 
-        def write(posts: pl.DataFrame) -> pl.DataFrame:
-            rows = locator.locate_posts(posts, by)
-            with folder.draft(f"part-{posts[BUCKET][0]:05}.parquet").open("wb") as file:
+        def write(rows: pl.DataFrame, bucket: int) -> pl.DataFrame:
+            with folder.draft(f"part-{bucket:05}.parquet").open("wb") as file:
                 rows.write_parquet(file)
             return rows.group_by("source", "resolution").agg(rows=pl.len().cast(pl.Int64))
 
-        counts = corpus.in_buckets(by, write, f"Locating by {by}")
+        counts = locator.locate_shards(posts, by, write, f"Locating by {by}").collect()
+        if counts.is_empty():
+            raise UsageError("Every post in the input has been deleted.")
         manifest = {
             "format": FORMAT,
             "version": FORMAT_VERSION,
             "request": request,
             "by": by,
-            "posts": corpus.tallies.total("posts"),
+            "posts": tallies.total("posts"),
             "rows": counts["rows"].sum(),
-            "rejected": corpus.tallies.causes,
-            "damaged": corpus.tallies.damage,
+            "rejected": tallies.causes,
+            "damaged": tallies.damage,
         }
-        folder.publish({MANIFEST: json.dumps(manifest, indent=1).encode()}, corpus.tallies)
-    return Located(by, counts, corpus.tallies)
+        folder.publish({MANIFEST: json.dumps(manifest, indent=1).encode()}, tallies)
+    return Located(by, counts, tallies)

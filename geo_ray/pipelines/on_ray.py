@@ -1,8 +1,14 @@
-"""The engine for large archives: Ray Data."""
+"""The engine for large archives: Ray Data.
+
+Each row of a dataset here holds one piece, whole, as Arrow bytes. So Ray never cuts a piece, and a shuffle moves
+a few large rows whatever their columns.
+"""
 
 import functools
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import polars as pl
 import pyarrow as pa
@@ -10,101 +16,167 @@ import ray
 from ray.data import Dataset
 from ray.data.context import ShuffleStrategy
 
-from geo_ray.config import By, InputConfig
-from geo_ray.pipelines.buckets import BUCKET, Keys, Stage, bucket_of, count_buckets, post_keys
+from geo_ray.config import InputConfig
+from geo_ray.errors import UsageError
 from geo_ray.pipelines.channel import Channel
 from geo_ray.posts.archive import Archive, read_split
 from geo_ray.posts.tally import Tallies, Tally
 from geo_ray.progress import progress
+from geo_ray.shards import BUCKET, Block, Joiner, Keys, Result, Stage, count_buckets, with_bucket
 
 # Sorting starts fewer processes than hashing does, but its cost grows with the square of the buckets.
 FEW_BUCKETS = 12
+PIECES = pa.schema({BUCKET: pa.int32(), "is_other": pa.bool_(), "piece": pa.large_binary()})
 
 
-class RayCorpus:
-    def __init__(self, archive: Archive, config: InputConfig) -> None:
-        self.channel = channel = Channel()
-        splits = ray.put(archive.splits)
+@dataclass(frozen=True)
+class RayShards:
+    dataset: Dataset
+    buckets: int
+    channel: Channel | None = None
 
-        def read(batch: pa.Table) -> Iterator[pa.Table]:
-            for number in batch["id"].to_pylist():
-                split = _fetch(splits)[number]
-                tally = Tally(split.name, split.start)
-                with channel.passing_errors():
-                    yield from map(_to_arrow, read_split(split, config, tally))
-                channel.send(tally)
+    @classmethod
+    def of(cls, dataset: Dataset, read: Callable[[pa.Table], pl.DataFrame], rows: int) -> Self:
+        return cls(_map_blocks(dataset, lambda table: _pack([read(table)])), buckets_for(rows))
 
-        # By key, since Ray may run a task again.
-        parts: dict[tuple[str, int], Tally] = {}
-        count = len(archive.splits)
-        with progress("Reading", count) as advance:
+    def map(self, stage: Stage) -> Self:
+        return replace(self, dataset=_map_blocks(self.dataset, lambda table: _pack(map(stage, _unpack(table)))))
 
-            def receive(tally: Tally) -> None:
-                parts[tally.file, tally.start] = tally
-                advance()
+    def regroup(self, keys: Keys, stage: Stage, task: str | None = None) -> Self:
+        return self.join(None, keys, lambda rows, _: stage(rows), task)
 
-            with channel.listening(receive):
-                numbers = ray.data.range(count, override_num_blocks=min(count, 2 * _buckets(archive.estimated_posts)))
-                self._posts = numbers.map_batches(read, batch_size=None, batch_format="pyarrow").materialize()
-        self.tallies = Tallies.of_parts(list(parts.values()))
+    def join(self, other: "RayShards | None", keys: Keys, stage: Joiner, task: str | None = None) -> Self:
+        buckets, channel = self.buckets, self.channel if task else None
 
-    def in_buckets(self, by: By, stage: Stage, task: str) -> pl.DataFrame:
-        return collect(self.to_dataset(by, stage, task))
+        def scatter(table: pa.Table, is_other: bool) -> pa.Table:
+            parts = with_bucket(_whole(table), keys, buckets).partition_by(BUCKET)
+            return _pack(parts, [part[BUCKET][0] for part in parts], is_other)
 
-    def to_dataset(self, by: By, stage: Stage, task: str) -> Dataset:
-        channel, buckets = self.channel, _buckets(self.tallies.total("posts"))
+        def gather(table: pa.Table) -> pa.Table:
+            own, others = (table.filter(pa.compute.equal(table["is_other"], side)) for side in (False, True))
+            with _reporting(channel):
+                return _pack([stage(_whole(own), _whole(others) if len(others) else None)] if len(own) else [])
 
-        def watched(posts: pl.DataFrame) -> pl.DataFrame:
-            with channel.passing_errors():
-                result = stage(posts)
-            channel.send(True)
-            return result
-
+        scattered = _map_blocks(self.dataset, functools.partial(scatter, is_other=False))
+        if other:
+            scattered = scattered.union(_map_blocks(other.dataset, functools.partial(scatter, is_other=True)))
+        by_sorting = buckets <= FEW_BUCKETS
+        scattered.context.shuffle_strategy = ShuffleStrategy["SORT_SHUFFLE_PULL_BASED" if by_sorting else "SHUFFLE_V2"]
+        gathered = scattered.groupby(BUCKET, num_partitions=buckets).map_groups(_shared(gather), batch_format="pyarrow")
+        if not (channel and task):
+            return replace(self, dataset=gathered.materialize())
         with progress(task, buckets) as advance, channel.listening(lambda _: advance()):
-            return map_buckets(self._posts, post_keys(by), buckets, watched).materialize()
+            return replace(self, dataset=gathered.materialize())
+
+    def union(self, other: "RayShards") -> Self:
+        return replace(self, dataset=self.dataset.union(other.dataset))
+
+    def kept(self) -> Self:
+        return replace(self, dataset=self.dataset.materialize())
+
+    def blocks(self) -> list[Block]:
+        bundles = self.dataset.iter_internal_ref_bundles()
+        listed = (pair for bundle in bundles for pair in zip(bundle.block_refs, bundle.metadata, strict=True))
+        return [functools.partial(_fetch_block, block) for block, described in listed if described.num_rows]
+
+    def in_one_worker(self, work: Callable[[list[Block]], Result]) -> Result:
+        attempt: Any = ray.remote(_attempt)
+        result, error = ray.get(attempt.remote(work, self.blocks()))
+        if error:
+            raise error
+        return result
+
+    def collect(self) -> pl.DataFrame:
+        frames = [block() for block in self.blocks()]
+        return pl.concat(frames) if frames else pl.DataFrame()
+
+    def to_dataset(self) -> Dataset:
+        """With the pieces' own rows."""
+        return _map_blocks(self.dataset, lambda table: _whole(table).to_arrow(compat_level=pl.CompatLevel.oldest()))
 
 
-def map_frames(dataset: Dataset, stage: Callable[[pl.DataFrame], Any], rows: int | None = None) -> Dataset:
-    return dataset.map_batches(_on_arrow(stage), batch_size=rows, batch_format="pyarrow")
+def read_on_ray(archive: Archive, config: InputConfig) -> tuple[RayShards, Tallies]:
+    channel, splits = Channel(), ray.put(archive.splits)
+
+    def read(batch: pa.Table) -> Iterator[pa.Table]:
+        for number in batch["id"].to_pylist():
+            split = _fetch(splits)[number]
+            tally = Tally(split.name, split.start)
+            with channel.passing_errors():
+                yield from (_pack([posts]) for posts in read_split(split, config, tally))
+            channel.send(tally)
+
+    # By key, since Ray may run a task again.
+    parts: dict[tuple[str, int], Tally] = {}
+    count = len(archive.splits)
+    with progress("Reading", count) as advance:
+
+        def receive(tally: Tally) -> None:
+            parts[tally.file, tally.start] = tally
+            advance()
+
+        with channel.listening(receive):
+            numbers = ray.data.range(count, override_num_blocks=min(count, 2 * buckets_for(archive.estimated_posts)))
+            posts = numbers.map_batches(read, batch_size=None, batch_format="pyarrow").materialize()
+    tallies = Tallies.of_parts(list(parts.values()))
+    return RayShards(posts, buckets_for(tallies.total("posts")), channel), tallies
 
 
-def map_buckets(dataset: Dataset, keys: Keys, buckets: int, stage: Stage) -> Dataset:
-    """Run `stage` on each bucket whole. Rows with the same key share a bucket."""
-    assigned = map_frames(dataset, lambda rows: rows.with_columns(bucket_of(keys(rows), buckets)))
-    by_sorting = buckets <= FEW_BUCKETS
-    assigned.context.shuffle_strategy = ShuffleStrategy["SORT_SHUFFLE_PULL_BASED" if by_sorting else "SHUFFLE_V2"]
-    return assigned.groupby(BUCKET, num_partitions=buckets).map_groups(_on_arrow(stage), batch_format="pyarrow")
+def buckets_for(posts: int) -> int:
+    return count_buckets(posts, max(int(ray.cluster_resources().get("CPU", 1)), 1))
 
 
-def collect(dataset: Dataset) -> pl.DataFrame:
-    """For results that are small whatever the corpus."""
-    blocks = [pl.DataFrame(block) for block in ray.get(dataset.to_arrow_refs()) if len(block)]
-    return pl.concat(blocks) if blocks else pl.DataFrame()
+def _pack(frames: Iterable[pl.DataFrame], buckets: list[int] | None = None, is_other: bool = False) -> pa.Table:
+    pieces = [
+        own.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getbuffer() for own in frames if len(own)
+    ]
+    return pa.table([buckets or [0] * len(pieces), [is_other] * len(pieces), pieces], schema=PIECES)
 
 
-def cluster_cpus() -> int:
-    return max(int(ray.cluster_resources().get("CPU", 1)), 1)
+def _unpack(table: pa.Table) -> Iterator[pl.DataFrame]:
+    return (pl.DataFrame(pa.ipc.open_stream(piece.as_buffer()).read_all()) for piece in table["piece"])
 
 
-def _buckets(posts: int) -> int:
-    return count_buckets(posts, cluster_cpus())
+def _whole(table: pa.Table) -> pl.DataFrame:
+    return pl.concat(_unpack(table), how="diagonal")
 
 
-def _on_arrow(stage: Callable[[pl.DataFrame], Any]) -> Callable[[pa.Table], pa.Table]:
-    # Stored once and fetched once by each worker, so that a model is not set up again for every task.
-    stored = ray.put(stage)
+def _fetch_block(block: ray.ObjectRef) -> pl.DataFrame:
+    return _whole(ray.get(block))
+
+
+def _map_blocks(dataset: Dataset, work: Callable[[pa.Table], pa.Table]) -> Dataset:
+    return dataset.map_batches(_shared(work), batch_size=None, batch_format="pyarrow")
+
+
+def _shared(work: Callable[[pa.Table], pa.Table]) -> Callable[[pa.Table], pa.Table]:
+    """Stored once and fetched once by each worker, so that a model is not set up again for every task."""
+    stored = ray.put(work)
 
     def run(table: pa.Table) -> pa.Table:
-        result = _fetch(stored)(pl.DataFrame(table))
-        return _to_arrow(result) if isinstance(result, pl.DataFrame) else result
+        return _fetch(stored)(table) if len(table) else table
 
     return run
 
 
-@functools.lru_cache(2)
+@functools.lru_cache(6)
 def _fetch(stored: ray.ObjectRef) -> Any:
     return ray.get(stored)
 
 
-def _to_arrow(frame: pl.DataFrame) -> pa.Table:
-    return frame.to_arrow(compat_level=pl.CompatLevel.oldest())
+@contextmanager
+def _reporting(channel: Channel | None) -> Iterator[None]:
+    if not channel:
+        yield
+        return
+    with channel.passing_errors():
+        yield
+    channel.send(True)
+
+
+def _attempt(work: Callable[[list[Block]], Result], blocks: list[Block]) -> tuple[Any, UsageError | None]:
+    """Ray would wrap a message for the user in a traceback."""
+    try:
+        return work(blocks), None
+    except UsageError as error:
+        return None, error

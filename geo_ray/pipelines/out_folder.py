@@ -41,6 +41,22 @@ class OutFolder:
             )
         return manifest
 
+    def previous_for(self, request: Mapping[str, Any], replace: bool) -> dict[str, Any] | None:
+        """The same, and unless it is to be replaced, refuses a result that was asked for in another way."""
+        if (previous := self.previous()) and not replace:
+            before = previous.get("request", {})
+            if differs := [name for name in {**request, **before} if before.get(name) != request.get(name)]:
+                raise UsageError(
+                    f"{self.location} holds an earlier result that differs in: {', '.join(differs)}. "
+                    "Choose another --out, or add --replace."
+                )
+        return previous
+
+    def put(self, name: str, content: bytes) -> None:
+        """Write or replace one file, whole."""
+        self.draft(name).write_bytes(content)
+        self.location.fs.mv(self.draft(name).path, (self.location / name).path)
+
     def draft(self, name: str) -> Location:
         """Where a file is written until `publish`. Readers of the folder pass over it."""
         return self.location / f"_{name}.draft"

@@ -38,7 +38,8 @@ def open_archive(inputs: Sequence[str], config: InputConfig, split_bytes: int, s
         if is_whole and not head.removeprefix(codecs.BOM_UTF8).strip():
             continue
         kind = _format_of(head, is_whole, name, config)
-        row_bytes = len(head) / (head.count(b"\n") + 1) if FORMATS[kind].is_text else BYTES_PER_BINARY_ROW
+        in_head = sum(map(head.count, FORMATS[kind].between_posts)) + 1
+        row_bytes = len(head) / in_head if FORMATS[kind].is_text else BYTES_PER_BINARY_ROW
         posts += int(size * (COMPRESSION_RATIO if is_compressed else 1) / max(row_bytes, 1))
         if FORMATS[kind].splittable and not is_compressed and is_utf8(config.encoding):
             splits += [Split(file, name, kind, at, at + split_bytes) for at in range(0, size, split_bytes)]
@@ -63,7 +64,7 @@ def _list_files(pattern: str, skip: Location | None) -> Iterator[tuple[Location,
         for path in where.fs.find(match) or ([match] if where.fs.isfile(match) else []):
             below = path.removeprefix(match if match == where.path else posixpath.dirname(match))
             is_hidden = any(part.startswith((".", "_", "~$")) for part in below.split("/"))
-            if not is_hidden and not (skip and path.startswith(skip.path + "/")):
+            if not is_hidden and not (skip and f"{path}/".startswith(f"{skip.path}/")):
                 yield Location(where.fs, path), where.fs.size(path)
 
 

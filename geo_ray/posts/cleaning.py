@@ -16,7 +16,7 @@ _NO_LANGUAGE = r"^(und|zxx|art|q..|)$"
 
 
 def clean(draft: pl.DataFrame, config: InputConfig, tally: Tally) -> pl.DataFrame:
-    _refuse_rounded_ids(draft, tally.file)
+    refuse_rounded_ids(draft, tally.file)
     if missing := [name for name in config.keep if name not in DRAFT and KEPT + name not in draft]:
         raise UsageError(f"{tally.file} has no column `{missing[0]}` to keep.")
     kept = {KEPT + name: pl.col(KEPT + name if KEPT + name in draft else name).cast(pl.String) for name in config.keep}
@@ -26,7 +26,7 @@ def clean(draft: pl.DataFrame, config: InputConfig, tally: Tally) -> pl.DataFram
         tally.reject(line, "`created_at` is not a date, or needs --set input.date_format")
 
     written = pl.col(_WRITTEN).str.replace_many(_ESCAPES).str.strip_chars()
-    lang = pl.col("lang").str.to_lowercase()
+    lang = pl.col("lang", "user_lang").str.to_lowercase()
     # In seconds, unless it is so small that it must be hours.
     offset = pl.col("user_utc_offset").str.replace(",", ".").cast(pl.Float64, strict=False)
     on_map = is_on_map(pl.col("lat"), pl.col("lon"))
@@ -37,8 +37,8 @@ def clean(draft: pl.DataFrame, config: InputConfig, tally: Tally) -> pl.DataFram
             pl.when(written != "").then(written),
             pl.when(on_map).then(pl.col("lat", "lon")),
             pl.col("id", "user_id").str.replace(r"^(\d+)\.0$", "${1}"),
+            pl.when(~lang.str.contains(_NO_LANGUAGE)).then(lang),
             created_at=dates,
-            lang=pl.when(~lang.str.contains(_NO_LANGUAGE)).then(lang),
             source=pl.col("source").str.replace(r"^<a [^>]*>", "").str.strip_suffix("</a>"),
             user_utc_offset=(offset * pl.when(offset.abs() <= 14).then(3600).otherwise(1)).cast(pl.Int32, strict=False),
             is_retweet=pl.col("is_retweet") | pl.col("text").str.starts_with("RT @").fill_null(False),
@@ -56,7 +56,7 @@ def clean(draft: pl.DataFrame, config: InputConfig, tally: Tally) -> pl.DataFram
     return posts
 
 
-def _refuse_rounded_ids(draft: pl.DataFrame, file: str) -> None:
+def refuse_rounded_ids(draft: pl.DataFrame, file: str) -> None:
     for column in "id", "user_id":
         rounded = draft[column].str.contains(r"^\d[.,]\d+[Ee]\+?\d+$|^\d[Ee]\+\d+$|^\d{16,}\.0$")
         if rounded.any():

@@ -7,7 +7,8 @@ from geo_ray.config import TrainConfig
 from geo_ray.text.hashing import hash_exactly
 
 # The ranker is fitted on FIT users and calibrated on others. DEV users serve only to report on.
-FIT, CALIBRATION, DEV = range(3)
+# UNLABELLED users take part in the graph alone.
+FIT, CALIBRATION, DEV, UNLABELLED = range(4)
 
 
 def roles(subjects: pl.DataFrame, config: TrainConfig, hold_out_dev: bool = True) -> np.ndarray:

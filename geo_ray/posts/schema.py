@@ -10,8 +10,12 @@ VISIBLE = "text", "lang", "source", *PROFILE
 POST_KEYS = "post_id", "user_id", "created_at", "is_retweet"
 GEOTAG = "lat", "lon", "region"
 TABLE_COLUMNS = "id", "user_id", "user_handle", "created_at", *VISIBLE, *GEOTAG
+# What only some formats state. `mentioned` holds `id:handle` pairs and `linked` holds URLs, between spaces.
+STATED = "user_lang", "mentioned", "linked"
 # Columns that the user asked to keep travel under this prefix, out of every model's sight.
 KEPT = "kept:"
+# In a user's text and habits, which run from the newest post to the oldest.
+BETWEEN_POSTS = "\x1e"
 
 # What a format hands over: values as they were written, and the line that they were on.
 DRAFT: dict[str, Any] = {
@@ -21,6 +25,7 @@ DRAFT: dict[str, Any] = {
     "lon": pl.Float64,
     "is_retweet": pl.Boolean,
     "is_deleted": pl.Boolean,
+    **dict.fromkeys(STATED, pl.String),
 }
 POSTS: dict[str, Any] = {
     "post_id": pl.String,

@@ -1,13 +1,23 @@
 """Subjects: the things to be located, one row each. A subject is a user or a single post."""
 
+from collections.abc import Collection
+
 import polars as pl
 
 from geo_ray.config import Unit
-from geo_ray.posts.schema import KEPT, POST_KEYS, PROFILE, VISIBLE
+from geo_ray.posts.contacts import CONTACT_COLUMNS, contacts_of
+from geo_ray.posts.habits import HABITS
+from geo_ray.posts.schema import BETWEEN_POSTS, KEPT, POST_KEYS, PROFILE, VISIBLE
+from geo_ray.shards import Keys
 
 NEWEST_POSTS = 200
 # Two copies of a post agree this far, even if one of them was truncated.
 SAME_START = 20
+
+
+def by_unit(unit: Unit) -> Keys:
+    """Keys that bring together all copies of a post or, by user, all of a user's posts."""
+    return lambda posts: posts["post_id"] if unit == "post" else posts["user_id"].fill_null(posts["post_id"])
 
 
 def distinct_posts(posts: pl.DataFrame) -> pl.DataFrame:
@@ -26,21 +36,34 @@ def distinct_posts(posts: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([rows.filter(~repeated), best]).sort("row").drop("row")
 
 
-def subjects_of(posts: pl.DataFrame, unit: Unit) -> pl.DataFrame:
-    """Ids, what a model may see, and the kept columns, in order of first appearance. No geotag."""
+def subjects_of(posts: pl.DataFrame, unit: Unit, extras: Collection[str] = ()) -> pl.DataFrame:
+    """Ids, what a model may see, and the kept columns, in order of first appearance. No geotag.
+
+    `extras` may ask for CONTACT_COLUMNS and HABITS, which take time to work out.
+    """
+    if unit == "user":
+        posts = posts.drop_nulls("user_id")
+    subjects = _summarise(posts, unit, [name for name in HABITS if name in extras])
+    if any(name in extras for name in CONTACT_COLUMNS):
+        return subjects.hstack(contacts_of(posts, subjects["user_id"] if unit == "user" else None))
+    return subjects
+
+
+def _summarise(posts: pl.DataFrame, unit: Unit, listed: list[str]) -> pl.DataFrame:
     kept = [name for name in posts.columns if name.startswith(KEPT)]
-    # A retweet's words are someone else's.
-    posts = posts.with_columns(text=pl.when(~pl.col("is_retweet")).then("text"))
+    # A retweet's words and links are someone else's.
+    posts = posts.with_columns(pl.when(~pl.col("is_retweet")).then(pl.col("text", "linked")))
+    posts = posts.select(*POST_KEYS, *VISIBLE, *kept, **{name: HABITS[name] for name in listed})
     if unit == "post":
-        return posts.select(*POST_KEYS, *VISIBLE, *kept)
-    posts = posts.drop_nulls("user_id")
+        return posts
     # Ties go by content, since the order of files must not matter.
-    newest_first = posts.sort("created_at", *VISIBLE, *kept, descending=True, nulls_last=True)
+    newest_first = posts.sort("created_at", *VISIBLE, *kept, *listed, descending=True, nulls_last=True)
     newest_first = newest_first.with_columns(uses=pl.col("lang").count().over("user_id", "lang"))
     users = newest_first.group_by("user_id").agg(
-        pl.col("text").drop_nulls().head(NEWEST_POSTS),
+        pl.col("text", *listed).drop_nulls().head(NEWEST_POSTS),
         pl.col("lang").get(pl.col("uses").arg_max()),
         pl.col("source", *PROFILE, *kept).first(ignore_nulls=True),
     )
     order = posts.select("user_id").unique(maintain_order=True)
-    return order.join(users, on="user_id", maintain_order="left").with_columns(pl.col("text").list.join("\n"))
+    joined = order.join(users, on="user_id", maintain_order="left")
+    return joined.with_columns(pl.col("text", *listed).list.join(BETWEEN_POSTS))

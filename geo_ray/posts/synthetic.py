@@ -48,10 +48,14 @@ START = datetime(2020, 2, 1, tzinfo=UTC)
 
 
 def synthetic_tweets(users: int, geotagging: float = 0.5, seed: int = 0) -> Iterator[dict]:
-    """Each city has its own slang, which only training can learn. `geotagging` is a share of the users."""
+    """Each city has its own slang, which only training can learn, and its people mostly mention each other.
+
+    `geotagging` is a share of the users.
+    """
     chance = random.Random(seed)
-    for number in range(users):
-        city, user_id = chance.choice(CITIES), str(10**9 * (seed + 1) + number)
+    homes = {str(10**9 * (seed + 1) + number): chance.choice(CITIES) for number in range(users)}
+    residents = {city: [user for user, home in homes.items() if home == city] for city in CITIES}
+    for user_id, city in homes.items():
         location = chance.choice([city.name, f"{city.name}, {city.wider}", city.wider, *NOWHERE])
         user = {"id_str": user_id, "screen_name": f"synthetic_{user_id}", "name": "Synthetic", "location": location}
         tags = chance.random() < geotagging
@@ -61,7 +65,7 @@ def synthetic_tweets(users: int, geotagging: float = 0.5, seed: int = 0) -> Iter
             yield {
                 "id_str": f"12{user_id:0>14}{post:03}",
                 "created_at": posted.strftime("%a %b %d %H:%M:%S +0000 %Y"),
-                "text": _text(city, chance),
+                "text": _mention(city, residents, chance) + _text(city, chance),
                 "lang": city.lang,
                 "user": user,
                 "coordinates": {"type": "Point", "coordinates": point} if tags and post % 2 == 0 else None,
@@ -74,6 +78,14 @@ def write_archive(folder: Path, users: int = 3000, files: int = 3) -> None:
     for number in range(files):
         content = "".join(lines[number::files]).encode()
         (folder / f"synthetic-{number}.jsonl.gz").write_bytes(gzip.compress(content, mtime=0))
+
+
+def _mention(city: City, residents: dict[City, list[str]], chance: random.Random) -> str:
+    """A neighbour, a local account that has no posts, a star, or mostly no one."""
+    near = city if chance.random() < 0.8 else chance.choice(CITIES)
+    neighbour = f"@synthetic_{chance.choice(residents[near] or ['nobody'])} "
+    local = f"@synthetic_shop_{CITIES.index(near)}_{chance.randrange(20)} "
+    return chance.choices([neighbour, local, "@synthetic_star ", ""], [2, 1, 1, 10])[0]
 
 
 def _text(city: City, chance: random.Random) -> str:

@@ -64,6 +64,14 @@ def find(index: np.ndarray, key: np.uint64) -> int:
 
 
 @kernel
+def find_all(index: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    positions = np.empty(len(keys), np.int64)
+    for at, key in enumerate(keys):
+        positions[at] = find(index, key)
+    return positions
+
+
+@kernel
 def _slot(index: np.ndarray, key: np.uint64) -> np.int64:
     last = len(index) - 1
     slot = np.int64(key >> _HALF) & last

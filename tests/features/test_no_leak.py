@@ -22,7 +22,7 @@ geotags = st.one_of(
 def test_geotags_change_no_feature(trained, unit, before, after):
     def features(geotag):
         posts = read_records([{**tweet, "coordinates": None, **geotag} for tweet in TWEETS], InputConfig())
-        evidence, candidates = trained.scorer.featuriser(examples_of(posts, unit))
+        evidence, candidates = trained.scorer.featuriser(examples_of(posts, unit, trained.scorer.extras(by_user=True)))
         return *evidence, *candidates
 
     for one, other in zip(features(before), features(after), strict=True):

@@ -11,22 +11,21 @@ import torch
 from polars.testing import assert_frame_equal
 
 import geo_ray
-from geo_ray.arrays import Ragged, to_table
-from geo_ray.config import EncoderConfig, Schedule, TrainConfig
-from geo_ray.features.bag import hashed_bags
-from geo_ray.features.reading import Reading
+from geo_ray.arrays import Ragged, to_frame
+from geo_ray.config import Schedule, load_config
 from geo_ray.models.ranker import Ranker
-from geo_ray.pipelines.ddp import fit, plan_workers
+from geo_ray.pipelines.ddp import plan_workers, run_workers
 from geo_ray.pipelines.evaluate import evaluate_archive
+from geo_ray.pipelines.inspect import inspect_archive
 from geo_ray.pipelines.locate import locate_archive
-from geo_ray.pipelines.vocabulary import choose_vocabulary
 from geo_ray.places.gazetteer import gazetteer
-from geo_ray.posts.records import read_records
 from geo_ray.posts.synthetic import synthetic_tweets
-from tests.helpers import QUICK, box_feature, gps, read_output, tweet, write_geojson, write_lines
+from geo_ray.training.loop import Lesson
+from tests.helpers import QUICK, TINY_FUSION, box_feature, gps, read_output, tweet, write_geojson, write_lines
 
 pytestmark = pytest.mark.usefixtures("cluster")
 TWEETS = list(synthetic_tweets(4000, geotagging=0.2, seed=2))
+IN_PROCESS = {**QUICK, "runtime.engine": "process"}
 
 
 def same_rows(one, other):
@@ -94,9 +93,10 @@ def test_two_ddp_workers_share_the_data_and_agree():
         addresses = [c.laddr.ip for p in processes for c in p.net_connections() if c.status == "LISTEN"]
         return [ip for ip in addresses if not ipaddress.ip_address(ip.removeprefix("::ffff:")).is_loopback]
 
-    first, second = fit(new_ranker, ray.data.from_arrow(to_table(columns)), schedule, TrainConfig(workers=2), "")
+    blocks = [part.clone for part in to_frame(columns).iter_slices(300)]
+    first, second = run_workers([Lesson(new_ranker, blocks, count, schedule, seed=0)], "", asked=2)
     assert (first.rank, second.rank, first.digest) == (0, 1, second.digest)
-    assert first.examples_seen == second.examples_seen == 3 * 500
+    assert first.examples_seen + second.examples_seen == 3 * count and second.examples_seen > 1400
     scores = Ranker.extending({name: torch.tensor(w) for name, w in first.weights.items()}, 3).score(
         torch.tensor(features)
     )
@@ -110,15 +110,23 @@ def test_too_many_workers_are_refused():
         plan_workers(10_000, 10**6)
 
 
-def test_the_vocabulary_keeps_no_word_of_fewer_than_three_users():
-    def posts(*rows):
-        return read_records([{"user_id": user, "text": text} for user, text in rows], geo_ray.load().config.input)
-
-    examples = posts(*[("1", "common secret")] * 5, ("2", "common secret"), ("3", "common"))
-    vocabulary = choose_vocabulary(
-        ray.data.from_arrow(examples.to_arrow()).repartition(3).materialize(), EncoderConfig()
+def test_the_graph_is_the_same_on_ray(tmp_path):
+    path = str(write_lines(tmp_path / "a.jsonl", TWEETS))
+    here, there = (
+        inspect_archive([path], load_config(settings={"runtime.engine": engine}), f"{tmp_path}/{engine}.graphml").graph
+        for engine in ("process", "ray")
     )
-    assert vocabulary.tolist() == hashed_bags(Reading(posts(("9", "common"))))[3].values.tolist()
+    assert here == there and here["edges"] > 1000
+    assert (tmp_path / "process.graphml").read_bytes() == (tmp_path / "ray.graphml").read_bytes()
+
+
+def test_the_fusion_network_trains_on_two_workers_though_some_fields_are_empty(tmp_path):
+    archive = write_lines(tmp_path / "train.jsonl", synthetic_tweets(1200, geotagging=0.8))
+    settings = {**TINY_FUSION, "train.workers": 2}
+    locator = geo_ray.train(archive, tmp_path / "model", preset="fusion-wnut", settings=settings)
+    assert locator.model.training["dev"]["acc161"] > 50
+    locate_archive([str(write_lines(tmp_path / "all.jsonl", TWEETS))], str(tmp_path / "out"), locator)
+    same_rows(read_output(tmp_path / "out"), pl.from_pandas(locator.locate(TWEETS)))
 
 
 def test_training_on_polygons_can_name_one_that_holds_no_town(tmp_path):
@@ -133,7 +141,7 @@ def test_training_on_polygons_can_name_one_that_holds_no_town(tmp_path):
         write_lines(tmp_path / "train.jsonl", tweets(range(150))),
         write_lines(tmp_path / "dev.jsonl", tweets(range(140, 160))),
     )
-    locator = geo_ray.train(train, tmp_path / "model", dev=dev, by="post", regions=regions, settings=QUICK)
+    locator = geo_ray.train(train, tmp_path / "model", dev=dev, by="post", regions=regions, settings=IN_PROCESS)
     (tmp_path / "areas.geojson").unlink()
     training = locator.model.training
     assert (training["examples"], training["dev"]["n"], training["dev"]["accuracy"]) == (280, 40, 100)

@@ -40,6 +40,11 @@ def site_rows(areas: "Areas") -> np.ndarray:
     return len(gazetteer().places.level) + np.arange(len(areas.names))
 
 
+def towns_of(rows: np.ndarray, places: Places) -> np.ndarray:
+    """In the gazetteer, where a site is the city that it lies in."""
+    return np.where(rows < len(gazetteer().places.level), rows, places.core[rows])
+
+
 class Atlas:
     def __init__(self, areas: "Areas", places: Places) -> None:
         """`places` ends with the sites of `areas`."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from geo_ray.config import InputConfig
-from geo_ray.posts.formats import delimited, json_table, parquet, twitter_v1, xlsx
+from geo_ray.posts.formats import delimited, json_table, parquet, research, twitter_v1, xlsx
 from geo_ray.posts.splits import Split
 from geo_ray.posts.tally import Tally
 
@@ -17,6 +17,7 @@ class Format:
     read: Callable[[Split, InputConfig, Tally], Iterator[pl.DataFrame]]
     is_text: bool = True
     splittable: bool = False  # any line can be read without those before it
+    between_posts: tuple[bytes, ...] = (b"\n",)
 
 
 # In the order that they are tried.
@@ -25,5 +26,6 @@ FORMATS = {
     "Excel": Format(xlsx.recognises, xlsx.read, is_text=False),
     "Twitter v1.1": Format(twitter_v1.recognises, twitter_v1.read, splittable=True),
     "JSON Lines table": Format(json_table.recognises, json_table.read),
+    "research": Format(research.recognises, research.read, splittable=True, between_posts=(b"\n", research.BETWEEN)),
     "CSV": Format(delimited.recognises, delimited.read),
 }

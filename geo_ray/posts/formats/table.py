@@ -8,12 +8,11 @@ import polars as pl
 from geo_ray.config import InputConfig
 from geo_ray.errors import UsageError
 from geo_ray.posts.geotags import is_on_map
-from geo_ray.posts.schema import DRAFT, KEPT, TABLE_COLUMNS
+from geo_ray.posts.schema import DRAFT, KEPT, STATED, TABLE_COLUMNS
 from geo_ray.posts.tally import Tally
 
 # A title and notes may stand above the header.
 HEADER_WITHIN_ROWS = 30
-_SYNONYMS = {"latitude": "lat", "longitude": "lon", "lng": "lon", "long": "lon", "post_id": "id"}
 _CONTENT = "user_id", "user_handle", "text", "user_location"
 _NO_VALUE = r"(?i)^(|null|none|nan|na|n/a|#n/a|\\n|-)$"
 
@@ -28,12 +27,12 @@ def find_columns(header: Sequence[str], config: InputConfig) -> dict[str, int]:
         raise UsageError(f"--column cannot set `{min(unknown)}`. It sets {', '.join(TABLE_COLUMNS)}.")
     position = {plain_header(name): at for at, name in reversed(list(enumerate(header)))}
     names = [
-        *((ours, theirs) for theirs, ours in _SYNONYMS.items() if ours not in config.columns),
+        *((ours, theirs) for theirs, ours in config.synonyms.items() if ours not in config.columns),
         *((ours, config.columns.get(ours, ours)) for ours in TABLE_COLUMNS),
         *((KEPT + name, name) for name in config.keep),
     ]
     found = {ours: position[plain_header(theirs)] for ours, theirs in names if plain_header(theirs) in position}
-    return found if found.keys() & {"text", "user_location"} else {}
+    return found if found.keys() & config.needs else {}
 
 
 def require_columns(header: Sequence[str], config: InputConfig, file: str) -> dict[str, int]:
@@ -43,7 +42,7 @@ def require_columns(header: Sequence[str], config: InputConfig, file: str) -> di
         if plain_header(theirs) not in map(plain_header, header):
             raise UsageError(f"{file} has no column `{theirs}`. {has}")
     if not found:
-        raise UsageError(f"{file} has no `text` or `user_location` column. {has} Name one: --column text=NAME.")
+        raise UsageError(f"{file} {config.lack.format(has=has)}")
     for ours, at in found.items():
         if sum(plain_header(name) == plain_header(header[at]) for name in header) > 1:
             raise UsageError(f"{file} has two columns that could be `{ours.removeprefix(KEPT)}`. Rename one.")
@@ -69,7 +68,8 @@ def draft_cells(cells: pl.DataFrame, file: str, tally: Tally) -> pl.DataFrame:
     """`cells` has `line`, and a column of strings for each that `find_columns` found."""
     has_users = "user_id" in cells or "user_handle" in cells
     cells = cells.filter(pl.any_horizontal(pl.col(pl.String).str.strip_chars() != ""))
-    cells = cells.with_columns(pl.lit(None, pl.String).alias(name) for name in TABLE_COLUMNS if name not in cells)
+    absent = (name for name in (*TABLE_COLUMNS, *STATED) if name not in cells)
+    cells = cells.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
     coded = pl.col("id", "user_id", "created_at", "lang", "user_utc_offset", "lat", "lon", "region").str.strip_chars()
     cells = cells.with_columns(pl.when(~coded.str.contains(_NO_VALUE)).then(coded))
 

@@ -26,8 +26,12 @@ class Identified(Struct, gc=False):
     id: Any = None
 
 
-class User(Identified, gc=False):
+class Account(Identified, gc=False):
     screen_name: str | None = None
+
+
+class User(Account, gc=False):
+    lang: str | None = None
     name: str | None = None
     location: str | None = None
     description: str | None = None
@@ -49,8 +53,24 @@ class Place(Struct, gc=False):
     bounding_box: Box | None = None
 
 
+class Link(Struct, gc=False):
+    expanded_url: str | None = None
+
+
+class Entities(Struct, gc=False):
+    user_mentions: list[Account] | None = None
+    urls: list[Link] | None = None
+
+
 class Extension(Struct, gc=False):
     full_text: str | None = None
+    entities: Entities | None = None
+
+
+class InnerTweet(Struct, gc=False):
+    """Only its author matters: its words, place and profile are theirs."""
+
+    user: Account | None = None
 
 
 class DeletedTweet(Identified, gc=False):
@@ -73,7 +93,12 @@ class Tweet(Identified, gc=False):
     coordinates: Point | None = None  # longitude first
     geo: Point | None = None  # latitude first
     place: Place | None = None
-    retweeted_status: Unread | None = None
+    entities: Entities | None = None
+    in_reply_to_user_id_str: Any = None
+    in_reply_to_user_id: Any = None
+    in_reply_to_screen_name: str | None = None
+    retweeted_status: InnerTweet | None = None
+    quoted_status: InnerTweet | None = None
     delete: Deletion | None = None
     limit: Unread | None = None
     scrub_geo: Unread | None = None
@@ -84,7 +109,7 @@ class Tweet(Identified, gc=False):
 
 
 NOTICES = "delete", "limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning"
-_NOBODY = User()
+_NOBODY, _NO_ENTITIES = User(), Entities()
 
 
 def is_tweet(record: dict) -> bool:
@@ -121,6 +146,7 @@ def _row(line: int, tweet: Tweet, tally: Tally) -> tuple | None:
         return None
     user = tweet.user or _NOBODY
     lat, lon = _geotag(tweet, tally) if tweet.place or tweet.coordinates or tweet.geo else (None, None)
+    entities = (tweet.extended_tweet and tweet.extended_tweet.entities) or tweet.entities or _NO_ENTITIES
     return (
         line,
         post_id,
@@ -140,7 +166,21 @@ def _row(line: int, tweet: Tweet, tally: Tally) -> tuple | None:
         tweet.place.name if tweet.place and lat is not None else None,
         tweet.retweeted_status is not None,
         False,
+        user.lang,
+        _mentioned(tweet, entities),
+        " ".join([link.expanded_url or "" for link in entities.urls]) if entities.urls else None,
     )
+
+
+def _mentioned(tweet: Tweet, entities: Entities) -> str | None:
+    accounts = entities.user_mentions or []
+    if (inner := tweet.retweeted_status or tweet.quoted_status) and inner.user:
+        accounts.append(inner.user)
+    if (replied_to := tweet.in_reply_to_user_id_str or tweet.in_reply_to_user_id) or tweet.in_reply_to_screen_name:
+        accounts.append(Account(replied_to, None, tweet.in_reply_to_screen_name))
+    if not accounts:
+        return None
+    return " ".join([f"{_text(one.id_str or one.id or '')}:{one.screen_name or ''}" for one in accounts])
 
 
 def _notice(line: int, tweet: Tweet, tally: Tally) -> tuple | None:

@@ -1,0 +1,1 @@
+"""The mention graph: who talks to whom, and what that says about where they are."""

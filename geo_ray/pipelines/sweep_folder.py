@@ -1,0 +1,93 @@
+"""A sweep's folder: the record of its finished trials, their table, and the best model so far."""
+
+import json
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import polars as pl
+
+from geo_ray.errors import UsageError
+from geo_ray.pipelines.out_folder import OutFolder
+from geo_ray.saved_model import Model, model_files
+from geo_ray.storage import Location
+from geo_ray.training.grids import Trial
+
+FORMAT, FORMAT_VERSION, MANIFEST = "geo-ray sweep", 1, "_sweep.json"
+TRIALS, ABLATION, BEST, LEADER = "trials.csv", "ablation.csv", "best", "_leader-"
+
+
+class SweepFolder:
+    """A trial is finished once the manifest says so. Each write leaves a folder that can be resumed."""
+
+    def __init__(self, location: Location, table: str, trials: Sequence[Trial], metric: str) -> None:
+        self._folder = OutFolder(location, MANIFEST, FORMAT, rf"{TRIALS}|{ABLATION}|{BEST}|{LEADER}\d+")
+        self._table, self._trials, self._metric = table, trials, metric
+        self._is_stale = False
+        self._request: dict[str, Any] = {}
+        self.results: dict[int, dict[str, Any]] = {}
+
+    def resume(self, request: dict[str, Any], replace: bool) -> None:
+        self._request = json.loads(json.dumps({**request, "trials": [trial.settings for trial in self._trials]}))
+        if (previous := self._folder.previous_for(self._request, replace)) and not replace:
+            if previous["version"] > FORMAT_VERSION:
+                raise UsageError(f"{self._folder.location} was made by a later geo-ray. Upgrade geo-ray.")
+            self.results = {int(number): result for number, result in previous["results"].items()}
+        self._is_stale = bool(previous) and replace
+
+    def drafting(self) -> AbstractContextManager:
+        return self._folder.drafting()
+
+    def record(self, number: int, result: dict[str, Any], model: Model | None) -> None:
+        if self._is_stale:
+            # The earlier sweep goes only now that there is something to put in its place.
+            self._write_manifest()
+            self._remove(TRIALS, ABLATION, BEST, LEADER)
+            self._is_stale = False
+        if not self.results:
+            self._write_manifest()
+        self.results[number] = result
+        leader = self._folder.location / f"{LEADER}{self.best}"
+        if model and number == self.best:
+            leader.fs.makedirs(leader.path, exist_ok=True)
+            for name, content in model_files(model).items():
+                (leader / name).write_bytes(content)
+        self._write_manifest()
+        self._remove(LEADER, but=f"{LEADER}{self.best}")
+        self._write_table()
+
+    def finish(self) -> None:
+        self._write_table()
+        leader, best = self._folder.location / f"{LEADER}{self.best}", self._folder.location / BEST
+        if leader.exists():
+            best.remove()
+            leader.fs.mv(leader.path, best.path, recursive=True)
+        self._remove(LEADER)
+
+    @property
+    def best(self) -> int | None:
+        """Of equals, the first."""
+        scores = {number: own[self._metric] for number, own in sorted(self.results.items()) if self._metric in own}
+        return max(scores, key=scores.__getitem__, default=None)
+
+    def table(self) -> pl.DataFrame:
+        def cell(value: Any) -> Any:
+            return ",".join(map(str, value)) if isinstance(value, list) else value
+
+        rows = [
+            {"trial": number, **{key: cell(value) for key, value in self._trials[number].columns.items()}, **result}
+            for number, result in sorted(self.results.items())
+        ]
+        return pl.DataFrame(rows, strict=False, infer_schema_length=None)
+
+    def _write_manifest(self) -> None:
+        manifest = {"format": FORMAT, "version": FORMAT_VERSION, "request": self._request, "results": self.results}
+        self._folder.put(MANIFEST, json.dumps(manifest, indent=1).encode())
+
+    def _write_table(self) -> None:
+        self._folder.put(self._table, self.table().write_csv().encode())
+
+    def _remove(self, *starts: str, but: str = "") -> None:
+        for name in self._folder.location.names():
+            if name.startswith(starts) and name != but:
+                (self._folder.location / name).remove()

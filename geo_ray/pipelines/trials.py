@@ -1,0 +1,105 @@
+"""Run trials on Ray Tune. Each trains one model in one worker."""
+
+import io
+import os
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from contextlib import redirect_stdout
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+import ray
+import torch
+from ray import tune
+from ray.tune.schedulers import ASHAScheduler
+
+from geo_ray.config import Config, TuneConfig
+from geo_ray.pipelines.channel import Channel
+from geo_ray.saved_model import Model
+from geo_ray.shards import LocalShards
+from geo_ray.training.loop import train_here
+from geo_ray.training.materials import Materials
+from geo_ray.training.prepare import Prepared
+from geo_ray.training.recipe import make_model
+
+WATCHED = "encoder_accuracy"
+# Tune would otherwise catch Ctrl-C, and write logs for TensorBoard.
+_QUIET = {"TUNE_DISABLE_SIGINT_HANDLER": "1", "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1"}
+
+
+class Outcome(NamedTuple):
+    number: int
+    result: dict[str, Any]
+    model: Model | None
+
+
+def run_trials(
+    prepared: Prepared,
+    waiting: Mapping[int, tuple[Config, Materials]],
+    config: TuneConfig,
+    keeps_models: bool,
+    receive: Callable[[Outcome], None],
+) -> dict[int, str]:
+    """`receive` hears of each trial as it ends. Returns the error of each that failed."""
+    channel, ended = Channel(), set()
+    distinct = {id(materials): materials for _, materials in waiting.values()}
+    stored = {key: ray.put(materials) for key, materials in distinct.items()}
+    plans = {number: (own, stored[id(materials)]) for number, (own, materials) in waiting.items()}
+
+    def trial(point: dict[str, int], prepared: Prepared, plans: dict[int, tuple[Config, Any]]) -> None:
+        torch.set_num_threads(1)
+        started, (own, materials) = time.monotonic(), plans[point["number"]]
+        watcher = (lambda accuracy: tune.report({WATCHED: accuracy})) if config.early_stopping else None
+        model = make_model(prepared, ray.get(materials), own, train_here, watcher)
+        figures = {name: value for name, value in model.training["dev"].items() if name not in ("by", "intervals")}
+        result = {"status": "finished", "seconds": round(time.monotonic() - started, 1), **figures}
+        channel.send(Outcome(point["number"], result, model if keeps_models else None))
+
+    def receive_once(outcome: Outcome) -> None:
+        if outcome.number not in ended:
+            ended.add(outcome.number)
+            receive(outcome)
+
+    resources, at_once = _share_of_cluster(isinstance(prepared.examples, LocalShards))
+    halving = ASHAScheduler(metric=WATCHED, mode="max", max_t=2**20, reduction_factor=2)
+    with (
+        tempfile.TemporaryDirectory() as storage,
+        patch.dict(os.environ, _QUIET),
+        redirect_stdout(io.StringIO()),
+        channel.listening(receive_once),
+    ):
+        results = tune.Tuner(
+            tune.with_resources(tune.with_parameters(trial, prepared=prepared, plans=plans), resources),
+            param_space={"number": tune.grid_search(list(waiting))},
+            tune_config=tune.TuneConfig(
+                scheduler=halving if config.early_stopping else None, max_concurrent_trials=at_once, reuse_actors=True
+            ),
+            run_config=tune.RunConfig("sweep", storage, verbose=0, callbacks=[_TellOfStops(channel)]),
+        ).fit()
+        failed = (own for own in map(results.__getitem__, range(len(results))) if own.error)
+        return {own.config["number"]: str(own.error).strip().splitlines()[-1] for own in failed if own.config}
+
+
+class _TellOfStops(tune.Callback):
+    """A trial that ran to its end has spoken first, and so is not taken for one that was stopped."""
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+
+    def on_trial_complete(self, iteration: int, trials: list, trial: Any, **info: Any) -> None:
+        last = trial.last_result
+        result = {
+            "status": f"stopped after epoch {last.get('training_iteration')}",
+            "seconds": round(last.get("time_total_s", 0), 1),
+        }
+        self._channel.send(Outcome(trial.config["number"], result, None))
+
+
+def _share_of_cluster(is_self_contained: bool) -> tuple[dict[str, float], int]:
+    """What a trial reserves, and how many run at once. One that uses Ray Data must leave it some CPU."""
+    cluster = ray.cluster_resources()
+    cpus, gpus = int(cluster.get("CPU", 1)), int(cluster.get("GPU", 0))
+    at_once = min(gpus or cpus, cpus)
+    cpu = 1 if is_self_contained else 0.5 if cpus > 1 else 0
+    return {"cpu": cpu, "gpu": min(gpus, 1)}, at_once

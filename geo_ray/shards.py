@@ -1,0 +1,129 @@
+"""A table in pieces, and the few things that a pipeline does with one, whichever engine holds it."""
+
+import math
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, Self, TypeVar
+
+import numpy as np
+import polars as pl
+from threadpoolctl import threadpool_limits
+
+from geo_ray.progress import progress
+from geo_ray.text.hashing import hash_exactly
+
+Stage = Callable[[pl.DataFrame], pl.DataFrame]
+Joiner = Callable[[pl.DataFrame, pl.DataFrame | None], pl.DataFrame]
+Keys = Callable[[pl.DataFrame], pl.Series]
+Block = Callable[[], pl.DataFrame]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+BUCKET = "bucket"
+LARGEST_BUCKET, SMALLEST_BUCKET = 100_000, 10_000
+
+
+class Shards(Protocol):
+    """A stage never meets an empty piece. With a `task`, progress is shown under that name."""
+
+    @property
+    def buckets(self) -> int: ...
+
+    def map(self, stage: Stage) -> Self:
+        """The work may wait until it is needed, and be done again each time."""
+
+    def regroup(self, keys: Keys, stage: Stage, task: str | None = None) -> Self:
+        """Run `stage` on buckets that each hold all rows with the same key, and their number as BUCKET."""
+
+    def join(self, other: Any, keys: Keys, stage: Joiner, task: str | None = None) -> Self:
+        """The same, and `stage` also gets the rows of `other` that fall in the bucket, if any do."""
+
+    def union(self, other: Any) -> Self:
+        """Where pieces come together, a column that some lack is null there."""
+
+    def kept(self) -> Self:
+        """With all waiting work done, once."""
+
+    def blocks(self) -> list[Block]:
+        """Each piece, as a function that any worker can call to fetch it."""
+
+    def in_one_worker(self, work: Callable[[list[Block]], Result]) -> Result:
+        """For what cannot be done a piece at a time, and must not weigh on the driver."""
+
+    def collect(self) -> pl.DataFrame:
+        """For results that are small whatever the corpus. No rows come with no columns."""
+
+
+def count_buckets(posts: int, cpus: int) -> int:
+    """A whole number of rounds for the CPUs, unless that would make buckets tiny."""
+    return min(cpus * math.ceil(posts / LARGEST_BUCKET / cpus), math.ceil(posts / SMALLEST_BUCKET)) or 1
+
+
+def with_bucket(rows: pl.DataFrame, keys: Keys, buckets: int) -> pl.DataFrame:
+    if buckets == 1:
+        return rows.with_columns(pl.lit(0, pl.Int32).alias(BUCKET))
+    own = keys(rows)
+    hashes = own.to_numpy() if own.dtype == pl.UInt64 else hash_exactly(own)
+    return rows.with_columns(pl.Series(BUCKET, (hashes % np.uint64(buckets)).astype(np.int32)))
+
+
+def column(name: str) -> Keys:
+    return lambda rows: rows[name]
+
+
+@dataclass(frozen=True)
+class LocalShards:
+    """The engine for small archives: threads in this process."""
+
+    frames: list[pl.DataFrame]
+    buckets: int = 1
+
+    def map(self, stage: Stage) -> Self:
+        return self._of(stage, self.frames, None)
+
+    def regroup(self, keys: Keys, stage: Stage, task: str | None = None) -> Self:
+        return self.join(LocalShards([]), keys, lambda rows, _: stage(rows), task)
+
+    def join(self, other: "LocalShards", keys: Keys, stage: Joiner, task: str | None = None) -> Self:
+        if not self.frames:
+            return self
+        own, others = (with_bucket(s.collect(), keys, self.buckets) if s.frames else None for s in (self, other))
+        assert own is not None
+
+        def run(bucket: int) -> pl.DataFrame:
+            beside = None if others is None else others.filter(bucket=bucket)
+            return stage(own.filter(bucket=bucket), beside if beside is not None and len(beside) else None)
+
+        return self._of(run, own[BUCKET].unique().sort().to_list(), task)
+
+    def union(self, other: "LocalShards") -> Self:
+        return replace(self, frames=self.frames + other.frames)
+
+    def kept(self) -> Self:
+        return self
+
+    def blocks(self) -> list[Block]:
+        return [frame.clone for frame in self.frames]
+
+    def in_one_worker(self, work: Callable[[list[Block]], Result]) -> Result:
+        return work(self.blocks())
+
+    def collect(self) -> pl.DataFrame:
+        return pl.concat(self.frames, how="diagonal") if self.frames else pl.DataFrame()
+
+    def _of(self, work: Callable[[Item], pl.DataFrame], items: Sequence[Item], task: str | None) -> Self:
+        return replace(self, frames=[frame for frame in in_threads(work, items, task) if len(frame)])
+
+
+def in_threads(work: Callable[[Item], Result], items: Sequence[Item], task: str | None) -> list[Result]:
+    with progress(task, len(items)) if task else nullcontext(lambda: None) as advance:
+        if len(items) <= 1:
+            return list(map(work, items))
+        results = []
+        with threadpool_limits(1), ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+            for result in pool.map(work, items):
+                results.append(result)
+                advance()
+        return results

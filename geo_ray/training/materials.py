@@ -1,0 +1,94 @@
+"""What an encoder is trained from: its vocabulary, its classes, its inputs and any word vectors."""
+
+import functools
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from geo_ray.arrays import Ragged, to_frame
+from geo_ray.config import Config
+from geo_ray.encoders import ENCODERS
+from geo_ray.features.reading import Reading, in_batches
+from geo_ray.features.targets import place_labels
+from geo_ray.features.vocabulary import choose_vocabulary
+from geo_ray.places.distance import to_xyz
+from geo_ray.places.gazetteer import gazetteer
+from geo_ray.places.regions.atlas import site_rows
+from geo_ray.places.regions.cities import city_classes
+from geo_ray.posts.holdout import CALIBRATION, DEV, FIT, draw, owners
+from geo_ray.progress import progress
+from geo_ray.shards import Block, Shards
+from geo_ray.training.prepare import Prepared
+
+
+@dataclass(frozen=True)
+class Materials:
+    vocabulary: np.ndarray
+    classes: np.ndarray  # places
+    inputs: Shards  # the encoder's, with `label`, `xyz`, `role` and `fold_draw`
+    pretrained: dict[str, np.ndarray]  # weights to start from
+
+
+class Storeroom:
+    """Makes each thing once, however many configs ask for it."""
+
+    def __init__(self, prepared: Prepared) -> None:
+        self._prepared = prepared
+        self._made: dict[tuple, Materials] = {}
+
+    def materials(self, config: Config) -> Materials:
+        own, kind = config.encoder, ENCODERS[config.encoder.kind]
+        key: tuple = own.kind, own.max_tokens, own.min_count, config.regions.min_users, config.regions.max_classes
+        if key not in self._made:
+            with progress("Choosing the vocabulary and the classes"):
+                self._made[key] = _encode(self._prepared, config)
+        plain = self._made[key]
+        if not (pretraining := kind.pretraining(own)):
+            return plain
+        if (key := (*key, pretraining, config.train.seed)) not in self._made:
+            with progress("Pre-training word vectors"):
+                weights = plain.inputs.in_one_worker(
+                    lambda blocks: pretraining(_without_dev(blocks), plain.vocabulary, config.train.seed)
+                )
+            self._made[key] = replace(plain, pretrained=weights)
+        return self._made[key]
+
+
+def _encode(prepared: Prepared, config: Config) -> Materials:
+    examples, areas, kind = prepared.having(FIT, CALIBRATION), prepared.areas, ENCODERS[config.encoder.kind]
+    vocabulary = choose_vocabulary(examples, kind.tokens, config.encoder)
+    classes, class_of_town = (site_rows(areas), None) if areas else _city_classes(examples, config)
+    inputs_of = kind.inputs(vocabulary)
+
+    def inputs(rows: pl.DataFrame) -> pl.DataFrame:
+        truth = place_labels(rows, areas)
+        return to_frame(
+            {
+                **inputs_of(Reading(rows)),
+                "label": truth.area if class_of_town is None else class_of_town[truth.place],
+                "xyz": Ragged.of_matrix(to_xyz(truth.lat, truth.lon).astype(np.float32)),
+                "role": rows["role"].to_numpy(),
+                "fold_draw": draw(owners(rows), "fold"),
+            }
+        )
+
+    encoded = prepared.examples.map(lambda rows: pl.concat(map(inputs, in_batches(rows))))
+    return Materials(vocabulary, classes, encoded.kept(), {})
+
+
+def _city_classes(examples: Shards, config: Config) -> tuple[np.ndarray, np.ndarray]:
+    """The classes as places, and each town's class."""
+    earth = gazetteer()
+
+    def count_users(rows: pl.DataFrame) -> pl.DataFrame:
+        metros = gazetteer().places.metro[place_labels(rows).place]
+        return pl.DataFrame({"user": owners(rows), "metro": metros}).unique()["metro"].value_counts()
+
+    counts = examples.map(count_users).collect()
+    users = np.bincount(counts["metro"].to_numpy(), counts["count"].to_numpy(), len(earth.places.level))
+    return city_classes(earth, users, config.regions.min_users, config.regions.max_classes)
+
+
+def _without_dev(blocks: list[Block]) -> list[Block]:
+    return [functools.partial(lambda block: block().filter(pl.col("role") != DEV), block) for block in blocks]

@@ -1,0 +1,96 @@
+"""The encoder, then the ranker, then calibration, then a report on users that none of them saw."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import polars as pl
+import torch
+
+from geo_ray.config import Config
+from geo_ray.decoding.outcomes import calibrate
+from geo_ray.evaluation.metrics import measure
+from geo_ray.features.candidates import feature_count
+from geo_ray.features.dropout import SEVERITIES, with_fields_dropped
+from geo_ray.features.evidence import KINDS
+from geo_ray.models.ranker import Ranker
+from geo_ray.posts.holdout import CALIBRATION, DEV, FIT, folds
+from geo_ray.progress import progress
+from geo_ray.saved_model import Model, load_model
+from geo_ray.scorer import Scorer
+from geo_ray.shards import Stage
+from geo_ray.training.accounts import tally_accounts
+from geo_ray.training.encoder import Watcher, train_encoders
+from geo_ray.training.graph_rounds import hidden_labels, told, told_by_fold
+from geo_ray.training.loop import Lesson, Trainer, train_here
+from geo_ray.training.materials import Materials
+from geo_ray.training.prepare import Prepared
+
+MOST_HELD_OUT = 100_000
+# Enough for a ranker whose answers only serve as votes.
+FIRST_RANKER_EXAMPLES = 10_000
+RECORDED = {"labels", "encoder", "evidence", "graph", "ranker", "train"}
+_PATHS = {"labels": {"file"}, "graph": {"known_users"}}
+
+
+def make_model(
+    prepared: Prepared, materials: Materials, config: Config, trainer: Trainer, watcher: Watcher | None = None
+) -> Model:
+    start = replace(load_model(), calibration={}, unit=prepared.unit, areas=prepared.areas, accounts=None)
+    encoders = train_encoders(prepared, materials, config, trainer, watcher)
+    # Member k never saw the labels of fold k, so it meets those users as it would meet strangers.
+    model, *members = (replace(start, encoder=encoder) for encoder in encoders)
+    saved_accounts = None
+    if config.uses_graph:
+        with progress("Tallying the accounts that users mention"):
+            saved_accounts, *tables = tally_accounts(prepared, hidden_labels(prepared, len(members)), config.graph)
+        model, *members = (replace(own, accounts=table) for own, table in zip([model, *members], tables, strict=True))
+        if prepared.everyone:
+            first = _train_ranker(prepared, members, config, FIRST_RANKER_EXAMPLES, with_copies=False)
+            prepared = told_by_fold(prepared, [replace(member, ranker=first) for member in members])
+    ranker = _train_ranker(prepared, members, config, config.ranker.max_examples) if members else {}
+    model, *members = (replace(own, ranker=ranker) for own in (model, *members))
+
+    with progress("Calibrating and scoring"):
+        judge = _out_of_fold(members or [model], Scorer.judge)
+        held_out = prepared.having(CALIBRATION, most=MOST_HELD_OUT).map(judge).collect()
+        model = replace(model, calibration=calibrate(held_out) if len(held_out) else {})
+        dev = told(prepared.having(DEV, most=MOST_HELD_OUT), prepared, model)
+        outcomes = dev.map(Scorer(model).judge).collect()
+    training = {
+        "examples": prepared.counts[FIT] + prepared.counts[CALIBRATION],
+        "settings": config.model_dump(mode="json", include=RECORDED, exclude=_PATHS),
+        "dev": {"by": prepared.unit, **measure(outcomes)} if len(outcomes) else None,
+    }
+    return replace(model, accounts=saved_accounts, training=training)
+
+
+def _train_ranker(
+    prepared: Prepared, members: list[Model], config: Config, most: int, with_copies: bool = True
+) -> dict:
+    """It starts from the built-in ranker, so that a small corpus need only teach it about the encoder."""
+
+    def examples(scorer: Scorer, rows: pl.DataFrame) -> pl.DataFrame:
+        return scorer.ranking_examples(with_fields_dropped(rows, config.ranker.field_dropout) if with_copies else rows)
+
+    def new_ranker() -> Ranker:
+        start = {name: torch.tensor(weights) for name, weights in members[0].ranker.items()}
+        return Ranker.extending(start, feature_count(len(KINDS)))
+
+    with progress("Listing candidate places"):
+        ranked = prepared.having(FIT, most=most).map(_out_of_fold(members, examples)).kept()
+    count = min(prepared.counts[FIT], most) * (1 + with_copies * len(SEVERITIES))
+    # It is small and its examples are capped, so starting workers would take longer than training it.
+    return train_here(
+        [Lesson(new_ranker, ranked.blocks(), count, config.ranker, config.train.seed)], "Training the ranker"
+    )[0]
+
+
+def _out_of_fold(members: Sequence[Model], stage: Callable[[Scorer, pl.DataFrame], pl.DataFrame]) -> Stage:
+    """A stage in which each user meets the member that never saw their label."""
+    scorers = [Scorer(member) for member in members]
+
+    def run(rows: pl.DataFrame) -> pl.DataFrame:
+        fold = folds(rows, len(scorers))
+        return pl.concat(stage(scorers[number], rows.filter(fold == number)) for number in sorted(set(fold)))
+
+    return run
