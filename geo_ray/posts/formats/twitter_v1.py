@@ -180,7 +180,7 @@ def _mentioned(tweet: Tweet, entities: Entities) -> str | None:
         accounts.append(Account(replied_to, None, tweet.in_reply_to_screen_name))
     if not accounts:
         return None
-    return " ".join([f"{_text(one.id_str or one.id or '')}:{one.screen_name or ''}" for one in accounts])
+    return " ".join([f"{one.id_str or _text(one.id) or ''}:{one.screen_name or ''}" for one in accounts])
 
 
 def _notice(line: int, tweet: Tweet, tally: Tally) -> tuple | None:
