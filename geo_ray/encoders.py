@@ -13,7 +13,7 @@ from geo_ray.config import EncoderConfig
 from geo_ray.features.bag import BagVocabulary, bag_tokens
 from geo_ray.features.evidence import Pieces
 from geo_ray.features.fusion import FusionVocabulary, fusion_tokens
-from geo_ray.features.reading import Reading
+from geo_ray.features.reading import Reading, in_batches
 from geo_ray.features.vocabulary import Uses
 from geo_ray.features.word2vec import word_vectors
 from geo_ray.places.tables import Places
@@ -43,6 +43,7 @@ class EncoderKind:
     sequence: str | None = None  # the input whose length decides what a subject costs
     # Sums that a library groups by the shape of the batch come out the same only in doubles.
     scores_in_doubles: bool = False
+    batch_bytes: int | None = None  # for one that needs much memory for each token
     pretraining: Callable[[EncoderConfig], Pretraining | None] = lambda config: None
 
 
@@ -76,6 +77,7 @@ ENCODERS = {
         asks=(*HABITS, *CONTACT_COLUMNS, "mentioners"),
         sequence="text",
         scores_in_doubles=True,
+        batch_bytes=128 << 10,
         pretraining=lambda own: _Word2Vec(own.text_embedding) if own.word2vec and "text" in own.fields else None,
     ),
 }
@@ -133,7 +135,9 @@ class EncoderWitness:
             return _heaviest(belief, by_country, self._country_of, self._least)
 
         with torch.inference_mode():
-            encoded = self._network(to_batch(self._inputs(reading)))
+            size = self._kind.batch_bytes
+            parts = map(Reading, in_batches(reading.subjects, size)) if size else [reading]
+            encoded = torch.cat([self._network(to_batch(self._inputs(part))) for part in parts])
             summary = in_tiles(summarise, encoded.numpy(), 64)
         row, slot = np.nonzero(summary[:, 1])
         place = np.concatenate([self._classes, self._countries])[summary[row, 0, slot].astype(int)]

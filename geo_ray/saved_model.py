@@ -72,7 +72,7 @@ def model_files(model: Model) -> dict[str, bytes]:
 
 def fingerprint(model: Model) -> str:
     arrays = [*model.ranker.values(), *([model.encoder.head] if model.encoder else [])]
-    arrays += model.accounts.columns.values() if model.accounts else []
+    arrays += [np.ones(1), *model.accounts.columns.values()] if model.accounts else []
     return hashlib.sha256(b"".join(sorted(array.tobytes() for array in arrays))).hexdigest()[:16]
 
 

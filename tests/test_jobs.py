@@ -60,7 +60,7 @@ def submit(tmp_path):
             head.wait()
 
 
-def test_the_jobs_train_on_the_demo_archive_and_locate_it(submit, tmp_path):
+def test_the_jobs_train_on_the_demo_archive_locate_it_and_tune(submit, tmp_path):
     trained = submit(JOBS / "train.py")
     assert trained.returncode == 0, trained.stdout + trained.stderr
     assert "trains on the synthetic demo archive" in trained.stdout and "within 161 km" in trained.stdout
@@ -71,4 +71,9 @@ def test_the_jobs_train_on_the_demo_archive_and_locate_it(submit, tmp_path):
         submit(JOBS / "locate.py", demo / "archive", "--model", demo / "model", "--out", demo / "out").returncode == 0
     )
     assert len(read_output(demo / "out")) == 3000
+
+    (tmp_path / "grid.toml").write_text("encoder.width = [4, 8]\nevidence.enabled = false")
+    tuned = submit(JOBS / "tune.py", demo / "archive", "--grid", "grid.toml", "--out", demo / "sweep")
+    assert tuned.returncode == 0 and "lists 2 trials" in tuned.stdout, tuned.stdout + tuned.stderr
+    assert geo_ray.load(demo / "sweep/best").model.encoder.config.width in (4, 8)
     assert submit(JOBS / "locate.py", "missing", "--out", "out").returncode != 0

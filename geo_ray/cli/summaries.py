@@ -110,8 +110,8 @@ def of_figures(figures: dict[str, Any], which: str = "") -> str:
 
 
 def of_tuning(sweep: "Sweep", out: str, metric: str) -> str:
-    if sweep.failures or sweep.best is None:
-        return f"{len(sweep.table):,} trials have finished in {out}. It has no `best` until all have."
+    if sweep.best is None:
+        return f"No trial has finished, so {out} has no model."
     best = sweep.table.filter(trial=sweep.best).row(0, named=True)
     settings = "".join(f"\n  {key} = {value}" for key, value in best.items() if "." in key)
     return (

@@ -23,10 +23,10 @@ MOST_CHARACTERS = {
 BATCH_BYTES, BYTES_BESIDE_TEXT = 2 << 20, 400
 
 
-def in_batches(subjects: pl.DataFrame) -> Iterator[pl.DataFrame]:
+def in_batches(subjects: pl.DataFrame, batch_bytes: int = BATCH_BYTES) -> Iterator[pl.DataFrame]:
     """At least one, though it be empty."""
     sizes = subjects["text"].str.len_bytes().fill_null(0).to_numpy().astype(np.int64) + BYTES_BESIDE_TEXT
-    cuts = np.flatnonzero(np.diff(sizes.cumsum() // BATCH_BYTES)) + 1
+    cuts = np.flatnonzero(np.diff(sizes.cumsum() // batch_bytes)) + 1
     return (subjects[start:end] for start, end in pairwise([0, *cuts, len(subjects)]))
 
 

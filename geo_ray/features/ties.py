@@ -19,6 +19,7 @@ NEIGHBOURS, HALVING_FANS, PRIOR_PAIRS = 0.5, 4, 4
 FAMOUS_FANS = 20
 # The weight of ties that leaves as much doubt as belief.
 CONTACTS_DOUBT, SHARED_DOUBT = 1, 3
+NO_ACCOUNT = np.uint64(0)
 
 
 class Ties(NamedTuple):
@@ -49,7 +50,7 @@ def _from_model(subjects: pl.DataFrame, accounts: Accounts) -> list[Ties]:
     own, contacts, handles = (Ragged.of_lists(subjects[name]) for name in ("accounts", "contacts", "contact_handles"))
 
     def look_up(names: Ragged, filed_under: np.ndarray, asked: np.ndarray | bool = True) -> Ties:
-        which, row = accounts.rows_about(names.values * asked)
+        which, row = accounts.rows_about(np.where(asked, names.values, NO_ACCOUNT))
         found = (accounts.columns[name][row] for name in Ties._fields[2:])
         return Ties(rows_of(names.offsets)[which], filed_under[which], *found)
 

@@ -33,8 +33,8 @@ class Ranker(Perceptron):
     def forward(self, batch: Batch) -> Tensor:
         """features: [all candidates * features]; likelihood: [all candidates], of the label under each."""
         likelihood, counts = batch["likelihood"], batch["likelihood" + LENGTHS]
-        present = torch.arange(int(counts.max()), device=counts.device) < counts[:, None]
-        blank = torch.full(present.shape, -torch.inf, device=counts.device)
+        present = (torch.arange(int(counts.max())) < counts[:, None]).to(likelihood.device, non_blocking=True)
+        blank = torch.full(present.shape, -torch.inf, device=likelihood.device)
         scores = blank.masked_scatter(present, self.score(batch["features"].view(len(likelihood), -1).float()))
         explained = scores + blank.masked_scatter(present, likelihood.log())
         return (scores.logsumexp(1) - explained.logsumexp(1)).mean()

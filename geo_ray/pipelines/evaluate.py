@@ -40,7 +40,9 @@ def evaluate_archive(inputs: Sequence[str], locator: Locator, alone: bool = Fals
             return examples_of(relabel(own, labels), unit, extras, config.labels.rule, everyone=together)
 
         if together:
-            judged = score_users(posts, scorer, subjects, scorer.summarise, judge, "Scoring")
+            # Without votes to cast, the unlabelled users need no answer.
+            summarise = scorer.summarise if accounts else lambda users: users
+            judged = score_users(posts, scorer, subjects, summarise, judge, "Scoring")
         else:
             judged = posts.regroup(by_unit(unit), lambda own: judge(subjects(own)), "Scoring")
         outcomes = judged.collect()

@@ -52,7 +52,7 @@ def sweep(
     with folder.drafting():
         if waiting:
             failures, tallies = _run(source, waiting, config, folder, keeps_models=table == TRIALS)
-        if folder.results and not failures:
+        if folder.results:
             folder.finish()
     return Sweep(folder.table(), folder.best, failures, tallies)
 

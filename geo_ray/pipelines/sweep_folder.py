@@ -23,7 +23,6 @@ class SweepFolder:
     def __init__(self, location: Location, table: str, trials: Sequence[Trial], metric: str) -> None:
         self._folder = OutFolder(location, MANIFEST, FORMAT, rf"{TRIALS}|{ABLATION}|{BEST}|{LEADER}\d+")
         self._table, self._trials, self._metric = table, trials, metric
-        self._is_stale = False
         self._request: dict[str, Any] = {}
         self.results: dict[int, dict[str, Any]] = {}
 
@@ -33,19 +32,15 @@ class SweepFolder:
             if previous["version"] > FORMAT_VERSION:
                 raise UsageError(f"{self._folder.location} was made by a later geo-ray. Upgrade geo-ray.")
             self.results = {int(number): result for number, result in previous["results"].items()}
-        self._is_stale = bool(previous) and replace
 
     def drafting(self) -> AbstractContextManager:
         return self._folder.drafting()
 
     def record(self, number: int, result: dict[str, Any], model: Model | None) -> None:
-        if self._is_stale:
-            # The earlier sweep goes only now that there is something to put in its place.
+        if not self.results:
+            # A sweep that is being replaced goes only now that there is something to put in its place.
             self._write_manifest()
             self._remove(TRIALS, ABLATION, BEST, LEADER)
-            self._is_stale = False
-        if not self.results:
-            self._write_manifest()
         self.results[number] = result
         leader = self._folder.location / f"{LEADER}{self.best}"
         if model and number == self.best:

@@ -21,7 +21,7 @@ from geo_ray.posts.holdout import CALIBRATION, DEV, FIT, UNLABELLED, draw, owner
 from geo_ray.posts.labels import NO_LABELS, examples_of
 from geo_ray.posts.subjects import by_unit
 from geo_ray.posts.user_table import relabel
-from geo_ray.shards import BUCKET, Shards
+from geo_ray.shards import Shards
 
 LEAST_EXAMPLES = 10
 KD_SAMPLE = 200_000
@@ -64,7 +64,7 @@ def prepare(posts: Shards, dev: Shards | None, unit: Unit, given: Given, configs
     if dev:
         subjects = subjects.union(dev.regroup(by_unit(unit), functools.partial(label, is_dev=True), "Collecting dev"))
     if dev or unit == "post":
-        subjects = subjects.regroup(owners, _without_dev_users)
+        subjects = subjects.regroup(owners, _without_dev_users if dev else _in_fixed_order)
     if has_graph and "mentioners" in extras:
         subjects = with_mentioners(subjects, lambda rows: rows)
 
@@ -90,9 +90,9 @@ def _refuse_too_few(counts: dict[int, int], unit: Unit) -> None:
 
 
 def _without_dev_users(rows: pl.DataFrame) -> pl.DataFrame:
-    """A user who is in both inputs is reported on, and so not trained on."""
-    is_dev = pl.col("is_dev")
-    return _in_fixed_order(rows.filter(is_dev | ~is_dev.any().over(owners(rows))).drop(BUCKET))
+    """A user who is in both inputs, with a label in the dev one, is reported on and so not trained on."""
+    claim = pl.when(pl.col("role") == DEV).then(2).when(~pl.col("is_dev")).then(1).otherwise(0)
+    return _in_fixed_order(rows.filter(claim == claim.max().over(owners(rows))))
 
 
 def _in_fixed_order(subjects: pl.DataFrame) -> pl.DataFrame:

@@ -84,3 +84,26 @@ def test_set_overrides_the_config_file(run, tmp_path):
     (tmp_path / "c.toml").write_text('by = "post"\n[output]\nmin_confidence = 0.9\n')
     assert run("locate a.jsonl --out o --config c.toml --set output.min_confidence=0")[0] == 0
     assert "post_id" in read_output("o").columns and read_output("o")["lat"].null_count() == 0
+
+
+def test_inspect_reports_and_exports_the_graph(run, tmp_path):
+    status, out, _ = run("inspect . --graph g.graphml")
+    assert status == 0 and "mention graph" in out and "reach a geotag" in out
+    assert run("inspect . --graph g.graphml")[:2] == (0, out)
+    before = (tmp_path / "a.jsonl").read_bytes()
+    assert run("inspect . --graph a.jsonl")[0] == 2 and (tmp_path / "a.jsonl").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("ablate a.jsonl --out o --preset default", "fusion"),
+        ("tune a.jsonl --out o --grid missing.toml", "missing.toml"),
+        ("train a.jsonl --out o --preset fusion-wnut --set encoder.fields=txet", "choose among text,"),
+        ("train a.jsonl --out o --preset fusion-wnut --known-users k.csv", "evidence.enabled"),
+        ("train a.jsonl --out o --labels missing.csv", "missing.csv"),
+    ],
+)
+def test_bad_training_options_are_refused_at_once(run, tmp_path, command, message):
+    status, _, err = run(command)
+    assert status == 2 and message in err and not (tmp_path / "o").exists()

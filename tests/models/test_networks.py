@@ -2,6 +2,10 @@ import numpy as np
 import pytest
 import torch
 
+from geo_ray.config import EncoderConfig
+from geo_ray.models.bag import BagEncoder
+from geo_ray.models.batch import to_device
+from geo_ray.models.classifier import Classifier
 from geo_ray.models.ranker import Ranker
 from geo_ray.perceptron import perceptron
 
@@ -18,3 +22,19 @@ def test_the_ranker_loss_is_that_of_a_mixture_and_numpy_scores_as_torch_does():
 def test_an_extended_ranker_starts_as_it_was():
     small, features = Ranker(3, 4), torch.randn(5, 6)
     torch.testing.assert_close(Ranker.extending(small.state_dict(), 6).score(features), small.score(features[:, :3]))
+
+
+def test_the_bag_and_the_ranker_leave_lengths_on_the_host():
+    config, device = EncoderConfig(width=4), torch.device("meta")
+    batch = {
+        "tokens": torch.tensor([0, 1, 1]),
+        "sizes": torch.tensor([2, 1]),
+        "sizes.lengths": torch.tensor([1, 1]),
+        "label": torch.tensor([0, 1]),
+        "xyz": torch.zeros(6),
+        "features": torch.zeros(15),
+        "likelihood": torch.ones(5),
+        "likelihood.lengths": torch.tensor([2, 3]),
+    }
+    for network in Ranker(3, 4), Classifier(config, BagEncoder(config, 3), torch.arange(2)[:, None], torch.eye(2, 3)):
+        assert network.to(device)(to_device(batch, device)).is_meta
