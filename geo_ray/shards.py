@@ -38,7 +38,7 @@ class Shards(Protocol):
         """Run `stage` on buckets that each hold all rows with the same key, and their number as BUCKET."""
 
     def join(self, other: Any, keys: Keys, stage: Joiner, task: str | None = None) -> Self:
-        """The same, and `stage` also gets the rows of `other` that fall in the bucket, if any do."""
+        """For pieces that are buckets by these keys already. `stage` also gets the rows of `other` in each, if any."""
 
     def union(self, other: Any) -> Self:
         """Where pieces come together, a column that some lack is null there."""
@@ -69,6 +69,13 @@ def with_bucket(rows: pl.DataFrame, keys: Keys, buckets: int) -> pl.DataFrame:
     return rows.with_columns(pl.Series(BUCKET, (hashes % np.uint64(buckets)).astype(np.int32)))
 
 
+def run_beside(
+    piece: pl.DataFrame, keys: Keys, buckets: int, other_in: Callable[[int], pl.DataFrame | None], stage: Joiner
+) -> pl.DataFrame:
+    piece = with_bucket(piece, keys, buckets)
+    return stage(piece, other_in(piece[BUCKET].unique().item()))
+
+
 def column(name: str) -> Keys:
     return lambda rows: rows[name]
 
@@ -84,19 +91,15 @@ class LocalShards:
         return self._of(stage, self.frames, None)
 
     def regroup(self, keys: Keys, stage: Stage, task: str | None = None) -> Self:
-        return self.join(LocalShards([]), keys, lambda rows, _: stage(rows), task)
-
-    def join(self, other: "LocalShards", keys: Keys, stage: Joiner, task: str | None = None) -> Self:
         if not self.frames:
             return self
-        own, others = (with_bucket(s.collect(), keys, self.buckets) if s.frames else None for s in (self, other))
-        assert own is not None
+        rows = with_bucket(self.collect(), keys, self.buckets)
+        return self._of(lambda bucket: stage(rows.filter(bucket=bucket)), rows[BUCKET].unique().sort().to_list(), task)
 
-        def run(bucket: int) -> pl.DataFrame:
-            beside = None if others is None else others.filter(bucket=bucket)
-            return stage(own.filter(bucket=bucket), beside if beside is not None and len(beside) else None)
-
-        return self._of(run, own[BUCKET].unique().sort().to_list(), task)
+    def join(self, other: "LocalShards", keys: Keys, stage: Joiner, task: str | None = None) -> Self:
+        regrouped = replace(other, buckets=self.buckets).regroup(keys, lambda rows: rows)
+        others = {rows[BUCKET][0]: rows for rows in regrouped.frames}
+        return self._of(lambda piece: run_beside(piece, keys, self.buckets, others.get, stage), self.frames, task)
 
     def union(self, other: "LocalShards") -> Self:
         return replace(self, frames=self.frames + other.frames)

@@ -1,6 +1,8 @@
 """The one training step, for every network."""
 
+import ctypes
 import math
+import sys
 from typing import NamedTuple
 
 import torch
@@ -11,6 +13,7 @@ from geo_ray.models.batch import Batch, to_device
 
 WARM_UP = 0.05
 LARGEST_BATCH = 4096
+STEPS_BETWEEN_TRIMS = 8
 
 
 class Plan(NamedTuple):
@@ -52,7 +55,15 @@ class Stepper:
         self._scaler.update()
         self._optimiser.zero_grad()
         self._pace.step()
+        if self._pace.last_epoch % STEPS_BETWEEN_TRIMS == 0:
+            return_free_memory()
         return loss.detach()
+
+
+def return_free_memory() -> None:
+    """Tensors of ever different sizes leave gigabytes of holes in glibc's heap, which it would keep."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def half_precision(device: torch.device) -> torch.dtype | None:

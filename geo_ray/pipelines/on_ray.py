@@ -8,6 +8,7 @@ import functools
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any, Self
 
 import polars as pl
@@ -22,11 +23,11 @@ from geo_ray.pipelines.channel import Channel
 from geo_ray.posts.archive import Archive, read_split
 from geo_ray.posts.tally import Tallies, Tally
 from geo_ray.progress import progress
-from geo_ray.shards import BUCKET, Block, Joiner, Keys, Result, Stage, count_buckets, with_bucket
+from geo_ray.shards import BUCKET, Block, Joiner, Keys, Result, Stage, count_buckets, run_beside, with_bucket
 
 # Sorting starts fewer processes than hashing does, but its cost grows with the square of the buckets.
 FEW_BUCKETS = 12
-PIECES = pa.schema({BUCKET: pa.int32(), "is_other": pa.bool_(), "piece": pa.large_binary()})
+PIECES = pa.schema({BUCKET: pa.int32(), "piece": pa.large_binary()})
 
 
 @dataclass(frozen=True)
@@ -43,30 +44,40 @@ class RayShards:
         return replace(self, dataset=_map_blocks(self.dataset, lambda table: _pack(map(stage, _unpack(table)))))
 
     def regroup(self, keys: Keys, stage: Stage, task: str | None = None) -> Self:
-        return self.join(None, keys, lambda rows, _: stage(rows), task)
-
-    def join(self, other: "RayShards | None", keys: Keys, stage: Joiner, task: str | None = None) -> Self:
         buckets, channel = self.buckets, self.channel if task else None
 
-        def scatter(table: pa.Table, is_other: bool) -> pa.Table:
+        def scatter(table: pa.Table) -> pa.Table:
             parts = with_bucket(_whole(table), keys, buckets).partition_by(BUCKET)
-            return _pack(parts, [part[BUCKET][0] for part in parts], is_other)
+            return _pack(parts, [part[BUCKET][0] for part in parts])
 
         def gather(table: pa.Table) -> pa.Table:
-            own, others = (table.filter(pa.compute.equal(table["is_other"], side)) for side in (False, True))
             with _reporting(channel):
-                return _pack([stage(_whole(own), _whole(others) if len(others) else None)] if len(own) else [])
+                return _pack([stage(_whole(table))], [table[BUCKET][0].as_py()])
 
-        scattered = _map_blocks(self.dataset, functools.partial(scatter, is_other=False))
-        if other:
-            scattered = scattered.union(_map_blocks(other.dataset, functools.partial(scatter, is_other=True)))
+        scattered = _map_blocks(self.dataset, scatter)
         by_sorting = buckets <= FEW_BUCKETS
         scattered.context.shuffle_strategy = ShuffleStrategy["SORT_SHUFFLE_PULL_BASED" if by_sorting else "SHUFFLE_V2"]
-        gathered = scattered.groupby(BUCKET, num_partitions=buckets).map_groups(_shared(gather), batch_format="pyarrow")
-        if not (channel and task):
-            return replace(self, dataset=gathered.materialize())
-        with progress(task, buckets) as advance, channel.listening(lambda _: advance()):
-            return replace(self, dataset=gathered.materialize())
+        grouped = scattered.groupby(BUCKET, num_partitions=buckets)
+        return self._run(grouped.map_groups(_shared(gather), batch_format="pyarrow"), task)
+
+    def join(self, other: "RayShards", keys: Keys, stage: Joiner, task: str | None = None) -> Self:
+        buckets, channel = self.buckets, self.channel if task else None
+        blocks = replace(other, buckets=buckets).regroup(keys, lambda rows: rows)._block_refs()
+        buckets_in: Any = ray.remote(lambda block: block[BUCKET].to_pylist())
+        listed = zip(blocks, ray.get([buckets_in.remote(block) for block in blocks]), strict=True)
+        block_of = {bucket: block for block, own in listed for bucket in own}
+
+        def other_in(bucket: int) -> pl.DataFrame | None:
+            if bucket not in block_of:
+                return None
+            block = ray.get(block_of[bucket])
+            return _whole(block.slice(block[BUCKET].to_pylist().index(bucket), 1))
+
+        def run(piece: pl.DataFrame) -> pl.DataFrame:
+            with _reporting(channel):
+                return run_beside(piece, keys, buckets, other_in, stage)
+
+        return self._run(self.map(run).dataset, task)
 
     def union(self, other: "RayShards") -> Self:
         return replace(self, dataset=self.dataset.union(other.dataset))
@@ -75,9 +86,7 @@ class RayShards:
         return replace(self, dataset=self.dataset.materialize())
 
     def blocks(self) -> list[Block]:
-        bundles = self.dataset.iter_internal_ref_bundles()
-        listed = (pair for bundle in bundles for pair in zip(bundle.block_refs, bundle.metadata, strict=True))
-        return [functools.partial(_fetch_block, block) for block, described in listed if described.num_rows]
+        return [functools.partial(_fetch_block, block) for block in self._block_refs()]
 
     def in_one_worker(self, work: Callable[[list[Block]], Result]) -> Result:
         attempt: Any = ray.remote(_attempt)
@@ -93,6 +102,17 @@ class RayShards:
     def to_dataset(self) -> Dataset:
         """With the pieces' own rows."""
         return _map_blocks(self.dataset, lambda table: _whole(table).to_arrow(compat_level=pl.CompatLevel.oldest()))
+
+    def _block_refs(self) -> list[Any]:
+        bundles = self.dataset.iter_internal_ref_bundles()
+        listed = (pair for bundle in bundles for pair in zip(bundle.block_refs, bundle.metadata, strict=True))
+        return [block for block, described in listed if described.num_rows]
+
+    def _run(self, dataset: Dataset, task: str | None) -> Self:
+        if not (self.channel and task):
+            return replace(self, dataset=dataset.materialize())
+        with progress(task, self.buckets) as advance, self.channel.listening(lambda _: advance()):
+            return replace(self, dataset=dataset.materialize())
 
 
 def read_on_ray(archive: Archive, config: InputConfig) -> tuple[RayShards, Tallies]:
@@ -126,11 +146,13 @@ def buckets_for(posts: int) -> int:
     return count_buckets(posts, max(int(ray.cluster_resources().get("CPU", 1)), 1))
 
 
-def _pack(frames: Iterable[pl.DataFrame], buckets: list[int] | None = None, is_other: bool = False) -> pa.Table:
-    pieces = [
-        own.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getbuffer() for own in frames if len(own)
+def _pack(frames: Iterable[pl.DataFrame], buckets: Iterable[int] = ()) -> pa.Table:
+    rows = [
+        {BUCKET: bucket, "piece": frame.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getvalue()}
+        for frame, bucket in zip(frames, buckets or repeat(0), strict=False)
+        if len(frame)
     ]
-    return pa.table([buckets or [0] * len(pieces), [is_other] * len(pieces), pieces], schema=PIECES)
+    return pa.Table.from_pylist(rows, PIECES)
 
 
 def _unpack(table: pa.Table) -> Iterator[pl.DataFrame]:

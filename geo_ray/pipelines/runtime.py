@@ -23,7 +23,8 @@ from geo_ray.progress import progress
 PRIVATE_FOLDER = "GEO_RAY_PRIVATE_FOLDER"
 # More than this spills to disk.
 STORE_BYTES_PER_CPU = 400 << 20
-SHUFFLE_BATCH_BYTES = 96 << 20
+# A worker holds several copies of a block while it cuts it into buckets.
+BLOCK_BYTES, SHUFFLE_BATCH_BYTES = 32 << 20, 96 << 20
 # Ray's sockets go below its folder, and a socket's path must be short.
 LONGEST_TEMP_PATH = 20
 
@@ -139,6 +140,7 @@ def _data_settings() -> Iterator[None]:
     context.override_object_store_memory_limit_fraction = 1e6
     # Ray's own gigabyte is more than a small machine's store holds.
     context.shuffle_input_batch_bytes = SHUFFLE_BATCH_BYTES
+    context.target_max_block_size = BLOCK_BYTES
     context.execution_options.preserve_order = True
     with ExitStack() as stack:
         stack.enter_context(ray.data.DataContext.current(context))

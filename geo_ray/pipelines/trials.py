@@ -72,8 +72,9 @@ def run_trials(
         results = tune.Tuner(
             tune.with_resources(tune.with_parameters(trial, prepared=prepared, plans=plans), resources),
             param_space={"number": tune.grid_search(list(waiting))},
+            # Actors are not reused, since torch keeps some memory from every trial.
             tune_config=tune.TuneConfig(
-                scheduler=halving if config.early_stopping else None, max_concurrent_trials=at_once, reuse_actors=True
+                reuse_actors=False, scheduler=halving if config.early_stopping else None, max_concurrent_trials=at_once
             ),
             run_config=tune.RunConfig("sweep", storage, verbose=0, callbacks=[_TellOfStops(channel)]),
         ).fit()
