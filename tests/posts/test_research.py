@@ -11,7 +11,7 @@ words = st.text(st.characters(categories=["L", "Nd"]), min_size=1, max_size=8)
 users = st.lists(st.tuples(st.floats(1, 89), st.floats(-179, 179), st.lists(words, min_size=1)), min_size=1)
 
 
-@given(users, st.sampled_from(["\n", "\r\n"]), st.integers(20, 200))
+@given(users, st.sampled_from(["\n", "\r\n", "\r"]), st.integers(20, 200))
 def test_users_survive_a_round_trip(tmp_path, written, line_end, split_bytes):
     lines = (f"USER_{n}\t{lat}\t{lon}\t{' ||| '.join(posts)}{line_end}" for n, (lat, lon, posts) in enumerate(written))
     (tmp_path / "user_info.train").write_bytes("".join(lines).encode())

@@ -12,8 +12,10 @@ from geo_ray.posts.splits import BATCH_ROWS, Split
 from geo_ray.posts.tally import Tally
 
 BETWEEN = b" ||| "
-_NUMBER = rb" *(?:[-+]?\d+(?:[.,]\d+)?(?:[eE]-\d+)?)? *"
+_NUMBER = rb" *(?:[-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)? *"
 _USER = re.compile(rb" *(\S+) *\t(%b)\t(%b)\t(.*)" % (_NUMBER, _NUMBER), re.DOTALL)
+# Old Macs end lines with a lone carriage return, which a post may hold too.
+_NEXT_USER = re.compile(rb"\r(?=\S+\t%b\t%b\t)" % (_NUMBER, _NUMBER))
 _COLUMNS = {"line": pl.Int64, **dict.fromkeys(["id", "user_id", "lat", "lon", "text"], pl.String)}
 
 
@@ -31,7 +33,7 @@ def read(split: Split, config: InputConfig, tally: Tally) -> Iterator[pl.DataFra
 
 
 def _posts(lines: Iterator[bytes], tally: Tally) -> Iterator[tuple]:
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate((line for block in lines for line in _NEXT_USER.split(block)), 1):
         if found := _USER.match(line):
             user, lat, lon = map(_decode, found.groups()[:3])
             for position, text in enumerate(found[4].split(BETWEEN), 1):
