@@ -10,7 +10,7 @@ from geo_ray.models.attention import ContextAttention
 from geo_ray.models.batch import LENGTHS, Batch
 from geo_ray.models.recurrent import BiLSTM
 
-MOMENTUM = 0.1
+MOMENTUM, NO_SPREAD = 0.1, 1e-10
 
 
 class FusionEncoder(nn.Module):
@@ -76,12 +76,14 @@ class BatchNorm(nn.BatchNorm1d):
     batches = 0
 
     def forward(self, rows: Tensor) -> Tensor:
-        if len(rows) > 1:
-            self.batches += self.training
-            self.momentum = max(MOMENTUM, 1 / max(self.batches, 1))
+        if self.training and len(rows) > 1:
+            self.batches += 1
+            self.momentum = max(MOMENTUM, 1 / self.batches)
             return super().forward(rows)
-        # One row has no spread of its own.
-        return nn.functional.batch_norm(rows, self.running_mean, self.running_var, self.weight, self.bias, eps=self.eps)
+        # A column that never varied, such as an archive's only language, said nothing in training. Its mean lags
+        # behind the weights, and dividing that by no spread would drown the other columns.
+        weight = self.weight * (self.running_var > NO_SPREAD)  # type: ignore[operator]
+        return nn.functional.batch_norm(rows, self.running_mean, self.running_var, weight, self.bias, eps=self.eps)
 
 
 class Dropout(nn.Dropout):

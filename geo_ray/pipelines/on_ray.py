@@ -63,7 +63,8 @@ class RayShards:
     def join(self, other: "RayShards", keys: Keys, stage: Joiner, task: str | None = None) -> Self:
         buckets, channel = self.buckets, self.channel if task else None
         blocks = replace(other, buckets=buckets).regroup(keys, lambda rows: rows)._block_refs()
-        buckets_in: Any = ray.remote(lambda block: block[BUCKET].to_pylist())
+        # Not in the placement group of a trial that calls it, which has no CPU to spare.
+        buckets_in: Any = ray.remote(scheduling_strategy="DEFAULT")(lambda block: block[BUCKET].to_pylist())
         listed = zip(blocks, ray.get([buckets_in.remote(block) for block in blocks]), strict=True)
         block_of = {bucket: block for block, own in listed for bucket in own}
 

@@ -13,7 +13,7 @@ from geo_ray.config import CATEGORY_FIELDS, FUSION_FIELDS, EncoderConfig, load_c
 from geo_ray.models import recurrent
 from geo_ray.models.batch import LENGTHS, draw_batches, to_device
 from geo_ray.models.classifier import Classifier
-from geo_ray.models.fusion import Dropout, FusionEncoder
+from geo_ray.models.fusion import BatchNorm, Dropout, FusionEncoder
 
 TOKENS, CLASSES = 7, 4
 SIZES = {"text_embedding": 5, "network_embedding": 6, "metadata_embedding": 3, "lstm_size": 2, "attention_size": 4}
@@ -153,6 +153,13 @@ def test_a_gpu_gives_the_cpus_answers_and_trains_without_waiting():
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert torch.stack(losses[-20:]).mean() < first
+
+
+def test_a_column_that_never_varied_in_training_stays_silent():
+    norm = BatchNorm(2)
+    for drifting in 1.0, 1.25:
+        norm(torch.tensor([[drifting, 0.0], [drifting, 2.0]]))
+    assert_close(norm.eval()(torch.tensor([[1.5, 1 + 2**0.5]])), torch.tensor([[0.0, 1.0]]))
 
 
 def test_dropout_drops_its_share_and_keeps_the_mean():

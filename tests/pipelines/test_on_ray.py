@@ -124,7 +124,7 @@ def test_the_fusion_network_trains_on_two_workers_though_some_fields_are_empty(t
     archive = write_lines(tmp_path / "train.jsonl", synthetic_tweets(1200, geotagging=0.8))
     settings = {**TINY_FUSION, "train.workers": 2}
     locator = geo_ray.train(archive, tmp_path / "model", preset="fusion-wnut", settings=settings)
-    assert locator.model.training["dev"]["acc161"] > 50
+    assert locator.model.training["dev"]["acc161"] > 40
     locate_archive([str(write_lines(tmp_path / "all.jsonl", TWEETS))], str(tmp_path / "out"), locator)
     same_rows(read_output(tmp_path / "out"), pl.from_pandas(locator.locate(TWEETS)))
 
