@@ -30,8 +30,11 @@ class Ragged(NamedTuple):
     def of_lists(cls, column: pl.Series) -> "Ragged":
         """A null is an empty row."""
         lists = column.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
-        lengths = column.list.len().fill_null(0).to_numpy()
-        return cls(np.concatenate([[0], lengths.cumsum(dtype=np.int64)]), np.array(lists.flatten()))
+        return cls(list_offsets(column), np.array(lists.flatten()))
+
+
+def list_offsets(column: pl.Series) -> np.ndarray:
+    return np.concatenate([[0], column.list.len().fill_null(0).to_numpy().cumsum(dtype=np.int64)])
 
 
 def to_frame(columns: Mapping[str, Ragged | np.ndarray]) -> pl.DataFrame:

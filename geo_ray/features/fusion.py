@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from geo_ray.arrays import Ragged, kernel, offsets_of, rows_of
+from geo_ray.arrays import Ragged, kernel, list_offsets, offsets_of, rows_of
 from geo_ray.config import FUSION_FIELDS, WORDED_FIELDS
 from geo_ray.features.reading import MOST_CHARACTERS, Reading
 from geo_ray.features.vocabulary import Uses
@@ -78,8 +78,7 @@ def _fields(reading: Reading) -> Iterator[tuple[str, np.ndarray, list[np.ndarray
     hours = (pl.col("user_utc_offset") / 3600).cast(pl.String)
     for values in subjects.select(**_LISTED, utc_offset=hours):
         lists = values.replace("", None).str.split(BETWEEN_POSTS).list.eval(pl.element().filter(pl.element() != ""))
-        rows = np.concatenate([[0], lists.list.len().fill_null(0).to_numpy().cumsum(dtype=np.int64)])
-        yield values.name, rows, [_of_field(hash_exactly(lists.explode().drop_nulls()), values.name)]
+        yield values.name, list_offsets(lists), [_of_field(hash_exactly(lists.explode().drop_nulls()), values.name)]
 
 
 def _of_field(hashes: np.ndarray, field: str) -> np.ndarray:

@@ -36,7 +36,7 @@ def clean(draft: pl.DataFrame, config: InputConfig, tally: Tally) -> pl.DataFram
         .with_columns(
             pl.when(written != "").then(written),
             pl.when(on_map).then(pl.col("lat", "lon")),
-            pl.col("id", "user_id").str.replace(r"^(\d+)\.0$", "${1}"),
+            whole_ids(pl.col("id", "user_id")),
             pl.when(~lang.str.contains(_NO_LANGUAGE)).then(lang),
             created_at=dates,
             source=pl.col("source").str.replace(r"^<a [^>]*>", "").str.strip_suffix("</a>"),
@@ -54,6 +54,11 @@ def clean(draft: pl.DataFrame, config: InputConfig, tally: Tally) -> pl.DataFram
     tally.with_user += posts["user_id"].filter(~posts["is_deleted"]).count()
     tally.count_kept({name: posts[KEPT + name].count() for name in config.keep})
     return posts
+
+
+def whole_ids(ids: pl.Expr) -> pl.Expr:
+    """`7.0`, from a column of floats, is `7`."""
+    return ids.str.replace(r"^(\d+)\.0$", "${1}")
 
 
 def refuse_rounded_ids(draft: pl.DataFrame, file: str) -> None:

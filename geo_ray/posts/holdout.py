@@ -18,7 +18,16 @@ def roles(subjects: pl.DataFrame, config: TrainConfig, hold_out_dev: bool = True
 
 
 def folds(subjects: pl.DataFrame, count: int) -> np.ndarray:
-    return (draw(owners(subjects), "fold") * count).astype(np.int64)
+    return pl.DataFrame({"fold_draw": fold_draws(subjects)}).select(fold_among(count)).to_series().to_numpy()
+
+
+def fold_draws(subjects: pl.DataFrame) -> np.ndarray:
+    """Kept as `fold_draw` by tables that have no ids, it settles a row's fold for any number of folds."""
+    return draw(owners(subjects), "fold")
+
+
+def fold_among(count: int) -> pl.Expr:
+    return (pl.col("fold_draw") * count).cast(pl.Int64)
 
 
 def owners(subjects: pl.DataFrame) -> pl.Series:

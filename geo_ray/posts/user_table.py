@@ -7,7 +7,7 @@ import polars as pl
 from geo_ray.config import InputConfig, RuntimeConfig
 from geo_ray.errors import UsageError
 from geo_ray.posts.archive import open_archive
-from geo_ray.posts.cleaning import refuse_rounded_ids
+from geo_ray.posts.cleaning import refuse_rounded_ids, whole_ids
 from geo_ray.posts.contacts import account_of
 from geo_ray.posts.formats import FORMATS
 from geo_ray.posts.geotags import is_on_map
@@ -35,7 +35,7 @@ def read_user_table(path: str, encoding: str) -> pl.DataFrame:
         tally = Tally(split.name)
         for draft in FORMATS[split.format].read(split, config, tally):
             refuse_rounded_ids(draft, split.name)
-            user = pl.coalesce("user_id", "user_handle").str.replace(r"^(\d+)\.0$", "${1}")
+            user = whole_ids(pl.coalesce("user_id", "user_handle"))
             parts.append(draft.select(*GEOTAG, user=user, source=pl.format("{}, line {}", pl.lit(split.name), "line")))
         for line, _ in tally.rejected:
             raise UsageError(f"{split.name}, line {line:,}: not a user and a place, in the columns of the header.")

@@ -8,7 +8,7 @@ from geo_ray.config import GraphConfig
 from geo_ray.features.targets import place_labels
 from geo_ray.graph.accounts import Accounts
 from geo_ray.graph.votes import CERTAIN, HOME, tally, votes_of
-from geo_ray.posts.holdout import draw, owners
+from geo_ray.posts.holdout import fold_draws, owners
 from geo_ray.shards import column
 from geo_ray.training.prepare import Prepared
 
@@ -18,9 +18,10 @@ def tally_accounts(prepared: Prepared, hidden: Sequence[pl.Expr], config: GraphC
     known, buckets = prepared.known, prepared.examples.buckets
 
     def vote(examples: pl.DataFrame) -> pl.DataFrame:
-        owner = owners(examples)
         placed = examples.with_columns(
-            owner=owner, place=pl.Series(place_labels(examples).place, dtype=pl.Int32), fold_draw=draw(owner, "fold")
+            owner=owners(examples),
+            place=pl.Series(place_labels(examples).place, dtype=pl.Int32),
+            fold_draw=fold_draws(examples),
         )
         # Where examples are posts, their author votes once, from their commonest city.
         placed = placed.filter(pl.col("place") >= 0).with_columns(

@@ -15,7 +15,7 @@ from geo_ray.models.classifier import Classifier, RegionHead
 from geo_ray.places.regions.areas import Areas
 from geo_ray.places.regions.atlas import with_sites
 from geo_ray.places.tables import TOWN
-from geo_ray.posts.holdout import CALIBRATION, DEV, FIT
+from geo_ray.posts.holdout import CALIBRATION, DEV, FIT, fold_among
 from geo_ray.shards import Block
 from geo_ray.training.loop import Lesson, Trainer, Weights
 from geo_ray.training.materials import Materials
@@ -47,7 +47,7 @@ def train_encoders(
         sequence=ENCODERS[settings.kind].sequence,
     )
     after_epoch = (lambda network: watcher(_dev_accuracy(network, blocks))) if watcher else None
-    fold = (pl.col("fold_draw") * folds).floor()
+    fold = fold_among(folds)
     lessons = [
         lesson(count, wanted=is_trained_on, after_epoch=after_epoch),
         *(lesson(count - count // folds, wanted=is_trained_on & (fold != own)) for own in range(folds)),

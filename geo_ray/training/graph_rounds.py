@@ -8,7 +8,7 @@ import polars as pl
 
 from geo_ray.corpus_scorer import told_by
 from geo_ray.graph.rounds import with_replies
-from geo_ray.posts.holdout import CALIBRATION, DEV, FIT, UNLABELLED, folds
+from geo_ray.posts.holdout import CALIBRATION, DEV, FIT, UNLABELLED, fold_among, folds
 from geo_ray.progress import progress
 from geo_ray.saved_model import Model
 from geo_ray.scorer import Scorer
@@ -25,7 +25,7 @@ def hidden_labels(prepared: Prepared, members: int) -> list[pl.Expr]:
 
     Once they have been reported on, the users who were held out of the input are as good contacts as any.
     """
-    is_dev, fold = pl.col("role") == DEV, (pl.col("fold_draw") * members).floor()
+    is_dev, fold = pl.col("role") == DEV, fold_among(members)
     return [is_dev & prepared.dev_is_given, is_dev, *(is_dev | (fold == own) for own in range(members))]
 
 

@@ -16,7 +16,7 @@ from geo_ray.places.distance import to_xyz
 from geo_ray.places.gazetteer import gazetteer
 from geo_ray.places.regions.atlas import site_rows
 from geo_ray.places.regions.cities import city_classes
-from geo_ray.posts.holdout import CALIBRATION, DEV, FIT, draw, owners
+from geo_ray.posts.holdout import CALIBRATION, DEV, FIT, fold_draws, owners
 from geo_ray.progress import progress
 from geo_ray.shards import Block, Shards
 from geo_ray.training.prepare import Prepared
@@ -69,7 +69,7 @@ def _encode(prepared: Prepared, config: Config) -> Materials:
                 "label": truth.area if class_of_town is None else class_of_town[truth.place],
                 "xyz": Ragged.of_matrix(to_xyz(truth.lat, truth.lon).astype(np.float32)),
                 "role": rows["role"].to_numpy(),
-                "fold_draw": draw(owners(rows), "fold"),
+                "fold_draw": fold_draws(rows),
             }
         )
 
