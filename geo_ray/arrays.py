@@ -72,3 +72,9 @@ def in_tiles(function: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, til
     """
     starts = range(0, max(len(rows), 1), tile)
     return np.concatenate([function(rows[at : at + tile].astype(np.float64)).astype(np.float32) for at in starts])
+
+
+def spread_out(starts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For runs of numbers: which run each number is in, and the number."""
+    run = np.repeat(np.arange(len(counts)), counts)
+    return run, starts[run] + np.arange(len(run)) - (np.cumsum(counts) - counts)[run]

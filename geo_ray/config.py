@@ -1,12 +1,13 @@
 """Every setting, typed: a preset, then a TOML file, then single overrides."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from importlib.resources import files
 from os import PathLike, fspath
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import (
     AfterValidator,
@@ -24,10 +25,15 @@ from geo_ray.errors import UsageError
 Unit = Literal["user", "post"]
 By = Literal["user", "post", "author"]
 LabelRule = Literal["central", "first", "majority"]
+Representation = Literal["none", "MentionVec", "EntityVec", "ConvertedEntityVec", "ConvertedBERTVec"]
 # The fields of Ebrahimi et al. (2018), by the kind of layer that reads them.
 WORDED_FIELDS = "text", "location", "description", "name", "timezone"
 CATEGORY_FIELDS = "language", "time", "utc_offset", "links", "source"
 FUSION_FIELDS = *WORDED_FIELDS, "network", *CATEGORY_FIELDS
+# Among a transformer's tokens: the markers of Yamamoto and Inui (2024), and the place of an entity's vector.
+START, END, MENTION, VECTOR = -1, -2, -3, -4
+# The input that tells examples apart by their content.
+KEYS = "keys"
 
 
 def _listed(value: Any) -> Any:
@@ -45,6 +51,12 @@ def _fusion_fields(names: list[str]) -> list[str]:
     if not names or set(names) - set(FUSION_FIELDS):
         raise ValueError(f"choose among {', '.join(FUSION_FIELDS)}")
     return [field for field in FUSION_FIELDS if field in names]
+
+
+def _representation(name: Any) -> Any:
+    """`converted-bert-vec` is ConvertedBERTVec."""
+    plain = re.sub(r"[-_ ]", "", str(name)).lower()
+    return next((own for own in get_args(Representation) if own.lower() == plain), name)
 
 
 class Section(BaseModel):
@@ -70,7 +82,7 @@ class LabelsConfig(Section):
 
 
 class RegionsConfig(Section):
-    scheme: str | None = None  # cities, kdtree or a GeoJSON file; unset, the model's own, else cities
+    scheme: str | None = None  # cities, kdtree, prefectures or a GeoJSON file; unset, the model's own, else cities
     key: str = "name"
     min_users: PositiveInt = 3
     max_classes: PositiveInt = 2000
@@ -95,7 +107,7 @@ class Schedule(Section):
 
 
 class EncoderConfig(Schedule):
-    kind: Literal["bag", "fusion"] = "bag"
+    kind: Literal["bag", "fusion", "transformer"] = "bag"
     max_tokens: PositiveInt = 200_000
     min_count: PositiveInt = 1  # the uses that a word needs
     folds: int = Field(default=4, ge=2)
@@ -123,6 +135,26 @@ class EncoderConfig(Schedule):
     hidden: Literal["relu", "softmax", "none"] = "relu"
     dropout: float = Field(default=0.2, ge=0, lt=1)
     word2vec: bool = True
+    # The transformer. Its `dropout` is that before the classifier.
+    name: str = "tohoku-nlp/bert-base-japanese-v3"  # on the Hugging Face Hub, or a folder
+    max_length: int = Field(default=512, ge=16)
+    layer_rates: list[PositiveFloat] = [5e-6, 1e-5, 2e-5, 5e-5]  # for the top layers; those below them are frozen
+    pooling: Literal["first", "mean"] = "first"
+    cache_megabytes: int = Field(default=2000, ge=0)  # of what the frozen layers make, in each worker
+
+
+class EntitiesConfig(Section):
+    kb: str | None = None  # unset, the model's own, else the gazetteer
+    finder: Literal["dictionary", "ginza"] | None = None  # unset, the model's own, else the dictionary
+    context: bool = True  # the other mentions and the profile help to choose among a mention's candidates
+    all_regions: bool = True  # an entity counts for each region that it touches, and not only for its first
+    # How the transformer is told of them.
+    representation: Annotated[Representation, BeforeValidator(_representation)] = "none"
+    position: Literal["concat", "infuse"] = "concat"
+
+    @property
+    def has_vectors(self) -> bool:
+        return self.representation not in ("none", "ConvertedBERTVec")
 
 
 class EvidenceConfig(Section):
@@ -171,6 +203,7 @@ class Config(Section):
     regions: RegionsConfig = RegionsConfig()
     output: OutputConfig = OutputConfig()
     encoder: EncoderConfig = EncoderConfig()
+    entities: EntitiesConfig = EntitiesConfig()
     evidence: EvidenceConfig = EvidenceConfig()
     graph: GraphConfig = GraphConfig()
     ranker: RankerConfig = RankerConfig()
@@ -181,6 +214,11 @@ class Config(Section):
     @property
     def uses_graph(self) -> bool:
         return self.evidence.enabled and self.graph.enabled
+
+    @property
+    def uses_entities(self) -> bool:
+        own = self.entities
+        return bool(own.kb) or own.representation != "none" or (own.finder == "ginza" and self.evidence.enabled)
 
 
 # The settings that have an option of their own, on the command line and in Python.
@@ -193,6 +231,7 @@ OPTIONS = {
     "keep": "input.keep",
     "labels": "labels.file",
     "known_users": "graph.known_users",
+    "kb": "entities.kb",
     "regions": "regions.scheme",
     "region_key": "regions.key",
     "within": "output.within",

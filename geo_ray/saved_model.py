@@ -1,9 +1,8 @@
 """A model, and the folder of safetensors, Parquet and JSON that it is kept in."""
 
 import hashlib
-import io
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
@@ -13,22 +12,25 @@ import safetensors.numpy
 
 from geo_ray.config import Config, Unit
 from geo_ray.encoders import Encoder
+from geo_ray.entities.knowledge_base import KB_FILES, kb_files, load_kb
+from geo_ray.entities.linker import Linker
 from geo_ray.errors import UsageError
+from geo_ray.features.entity_tokens import entity_width
 from geo_ray.features.featuriser import Priors
 from geo_ray.graph.accounts import Accounts
 from geo_ray.graph.votes import REST
 from geo_ray.places.gazetteer import gazetteer
 from geo_ray.places.regions.atlas import site_rows
 from geo_ray.places.tables import COUNTRY, STATE, WORLD
-from geo_ray.storage import Location
+from geo_ray.storage import UNREADABLE, Location, parquet_bytes
 
 if TYPE_CHECKING:
     from geo_ray.places.regions.areas import Areas
 
-FORMAT, FORMAT_VERSION = "geo-ray model", 2
+FORMAT, FORMAT_VERSION = "geo-ray model", 3
 MANIFEST, WEIGHTS, CLASSES, REGIONS = "model.json", "weights.safetensors", "classes.parquet", "regions.parquet"
-ACCOUNTS = "accounts.parquet"
-MODEL_FILES = MANIFEST, WEIGHTS, CLASSES, REGIONS, ACCOUNTS
+ACCOUNTS, PRETRAINED = "accounts.parquet", "pretrained.parquet"
+MODEL_FILES = MANIFEST, WEIGHTS, CLASSES, REGIONS, ACCOUNTS, PRETRAINED, *KB_FILES
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,11 @@ class Model:
     areas: "Areas | None" = None
     accounts: Accounts | None = None  # None for a model that does not use the graph
     training: dict[str, Any] = field(default_factory=dict)  # its settings, counts and dev figures
+    linker: Linker | None = None
+
+    @property
+    def uses_links(self) -> bool:
+        return bool(self.linker and (self.ranker or self.linker.config.representation != "none"))
 
 
 def model_files(model: Model) -> dict[str, bytes]:
@@ -51,6 +58,8 @@ def model_files(model: Model) -> dict[str, bytes]:
         "encoder": model.encoder and model.encoder.config.model_dump(),
         "has_regions": model.areas is not None,
         "accounts": model.accounts and len(model.accounts.table),
+        "entities": (linker := model.linker) and linker.config.model_dump(exclude={"kb"}),
+        "has_kb": bool(linker and linker.kb),
         "calibration": model.calibration,
         "training": model.training,
         "adoption": model.priors.adoption,
@@ -59,13 +68,18 @@ def model_files(model: Model) -> dict[str, bytes]:
     groups = {"trust": model.priors.trust, "ranker": model.ranker}
     if encoder := model.encoder:
         groups |= {"encoder": encoder.weights, "slot": {"vocabulary": encoder.vocabulary, "head": encoder.head}}
+        if encoder.files:
+            listed = {"name": list(encoder.files), "content": list(encoder.files.values())}
+            contents[PRETRAINED] = parquet_bytes(pl.DataFrame(listed))
         if not model.areas:
-            contents[CLASSES] = _parquet(_pin_places(encoder.classes))
+            contents[CLASSES] = parquet_bytes(_pin_places(encoder.classes))
+    if linker and linker.kb:
+        contents |= kb_files(linker.kb if linker.config.has_vectors else replace(linker.kb, vectors=None))
     if model.areas:
-        contents[REGIONS] = _parquet(model.areas.to_table())
+        contents[REGIONS] = parquet_bytes(model.areas.to_table())
     if model.accounts and len(table := model.accounts.table):
         pins = _pin_places(table["place"].to_numpy()).select(pl.when(table["place"] != REST).then(pl.col("lat", "lon")))
-        contents[ACCOUNTS] = _parquet(table.drop("place").hstack(pins))
+        contents[ACCOUNTS] = parquet_bytes(table.drop("place").hstack(pins))
     arrays = {f"{group}.{name}": np.ascontiguousarray(a) for group, own in groups.items() for name, a in own.items()}
     return {**contents, WEIGHTS: safetensors.numpy.save(arrays)}
 
@@ -73,7 +87,13 @@ def model_files(model: Model) -> dict[str, bytes]:
 def fingerprint(model: Model) -> str:
     arrays = [*model.ranker.values(), *([model.encoder.head] if model.encoder else [])]
     arrays += [np.ones(1), *model.accounts.columns.values()] if model.accounts else []
-    return hashlib.sha256(b"".join(sorted(array.tobytes() for array in arrays))).hexdigest()[:16]
+    parts = sorted(array.tobytes() for array in arrays)
+    if linker := model.linker:
+        parts += (
+            linker.config.model_dump_json(exclude={"kb"}).encode(),
+            str(linker.kb and linker.kb.about["digest"]).encode(),
+        )
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
 
 
 def load_model(path: object = None) -> Model:
@@ -88,7 +108,7 @@ def load_model(path: object = None) -> Model:
         return _read_model(manifest, folder)
     except UsageError:
         raise
-    except (ValueError, KeyError, TypeError, safetensors.SafetensorError, pl.exceptions.PolarsError) as error:
+    except UNREADABLE as error:
         raise UsageError(f"The model in {path} is damaged ({error}). Copy or train it again.") from error
 
 
@@ -97,26 +117,30 @@ def _read_model(manifest: dict[str, Any], folder: Location) -> Model:
     for key, values in safetensors.numpy.load((folder / WEIGHTS).read_bytes()).items():
         group, _, name = key.partition(".")
         groups.setdefault(group, {})[name] = values
-    areas = encoder = None
+    areas = encoder = linker = None
+    if manifest.get("entities"):
+        linker = Linker(Config(entities=manifest["entities"]).entities, load_kb(folder) if manifest["has_kb"] else None)
     if manifest["has_regions"]:
         from geo_ray.places.regions.areas import Areas
 
-        areas = Areas.from_table(_read_table(folder / REGIONS))
+        areas = Areas.from_table((folder / REGIONS).read_parquet())
     if manifest["encoder"]:
-        classes = site_rows(areas) if areas else _find_places(_read_table(folder / CLASSES))
+        classes = site_rows(areas) if areas else _find_places((folder / CLASSES).read_parquet())
         config = Config(encoder=manifest["encoder"]).encoder
-        encoder = Encoder(config, groups["slot"]["vocabulary"], classes, groups["encoder"], groups["slot"]["head"])
+        pretrained = dict((folder / PRETRAINED).read_parquet().iter_rows()) if config.kind == "transformer" else {}
+        vocabulary, head = groups["slot"]["vocabulary"], groups["slot"]["head"]
+        encoder = Encoder(config, vocabulary, pretrained, entity_width(linker), classes, groups["encoder"], head)
     priors = Priors(manifest["adoption"], groups["trust"])
     # Format 1 had no graph. Its ranker is only narrower.
     accounts = None if manifest.get("accounts") is None else _read_accounts(folder / ACCOUNTS, manifest["accounts"])
     ranker, calibration, unit = groups.get("ranker", {}), manifest["calibration"], manifest["unit"]
-    return Model(priors, ranker, calibration, unit, encoder, areas, accounts, manifest["training"])
+    return Model(priors, ranker, calibration, unit, encoder, areas, accounts, manifest["training"], linker)
 
 
 def _read_accounts(file: Location, rows: int) -> Accounts:
     if not rows:
         return Accounts.of()
-    table = _read_table(file)
+    table = file.read_parquet()
     pins = table.select("lat", "lon").drop_nulls().unique()
     pins = pins.with_columns(place=gazetteer().nearest_town(pins["lat"].to_numpy(), pins["lon"].to_numpy()))
     return Accounts.of(table.join(pins, ["lat", "lon"], "left").with_columns(pl.col("place").fill_null(REST)))
@@ -134,13 +158,3 @@ def _find_places(pins: pl.DataFrame) -> np.ndarray:
     state, country = earth.places.state[town], earth.places.country[town]
     choices = np.where(state >= 0, state, country), country, earth.world
     return np.select([level == STATE, level == COUNTRY, level == WORLD], choices, town)
-
-
-def _parquet(table: pl.DataFrame) -> bytes:
-    stream = io.BytesIO()
-    table.write_parquet(stream)
-    return stream.getvalue()
-
-
-def _read_table(file: Location) -> pl.DataFrame:
-    return pl.read_parquet(io.BytesIO(file.read_bytes()))

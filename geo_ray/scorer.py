@@ -13,6 +13,7 @@ from geo_ray.decoding.belief import encoders_belief, rank
 from geo_ray.decoding.elsewhere import Elsewhere
 from geo_ray.decoding.outcomes import outcomes_of
 from geo_ray.encoders import ENCODERS, EncoderWitness
+from geo_ray.entities.ginza import require_ginza
 from geo_ray.features.featuriser import Featuriser, Heard, remember
 from geo_ray.features.reading import in_batches
 from geo_ray.features.targets import likelihoods, place_labels
@@ -84,6 +85,8 @@ class Scorer:
     def prepare(self) -> None:
         """Build now what is otherwise built on first use, so that a bad setting fails before any work."""
         _ = self.featuriser, self.decoder
+        if (linker := self.model.linker) and linker.config.finder == "ginza" and self.model.uses_links:
+            require_ginza()
 
     @functools.cached_property
     def places(self) -> Places:
@@ -93,8 +96,9 @@ class Scorer:
     def featuriser(self) -> Featuriser:
         model = self.model
         witness = EncoderWitness(model.encoder, self.places, not model.ranker) if model.encoder else None
+        is_alone = bool(witness and not model.ranker)
         return Featuriser(
-            model.priors, self.places, witness, model.accounts, self._output.within, bool(witness and not model.ranker)
+            model.priors, self.places, witness, model.accounts, self._output.within, is_alone, model.linker
         )
 
     @functools.cached_property

@@ -1,12 +1,18 @@
 """Files, local or remote, through fsspec."""
 
+import io
 import posixpath
 from dataclasses import dataclass
 from typing import IO
 
 import fsspec
+import polars as pl
+from safetensors import SafetensorError
 
 from geo_ray.errors import UsageError
+
+# What reading a damaged folder of JSON, Parquet and safetensors raises.
+UNREADABLE = ValueError, KeyError, TypeError, SafetensorError, pl.exceptions.PolarsError
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,9 @@ class Location:
         with self.open() as file:
             return file.read()
 
+    def read_parquet(self) -> pl.DataFrame:
+        return pl.read_parquet(io.BytesIO(self.read_bytes()))
+
     def write_bytes(self, content: bytes) -> None:
         with self.open("wb") as file:
             file.write(content)
@@ -52,3 +61,9 @@ class Location:
     def remove(self) -> None:
         if self.exists():
             self.fs.rm(self.path, recursive=True)
+
+
+def parquet_bytes(table: pl.DataFrame) -> bytes:
+    stream = io.BytesIO()
+    table.write_parquet(stream)
+    return stream.getvalue()

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from cyclopts import App, Parameter
 
 from geo_ray.cli import summaries
-from geo_ray.cli.options import Common, Learning, Regions
+from geo_ray.cli.options import Common, Learning, Regions, Settings
 from geo_ray.errors import UsageError
 
 app = App(
@@ -17,6 +17,7 @@ app = App(
     help="Place social-media users and posts at city or region level.",
     default_parameter=Parameter(negative=(), show_default=False),
 )
+knowledge_bases = app.command(App(name="kb", help="Knowledge bases of places and other geographic entities."))
 Several = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 Inputs = Annotated[list[str], Parameter(name="INPUT")]
 DEMO = "geo-ray-demo"
@@ -242,6 +243,38 @@ def ablate(
     done = sweep(inputs, out, config, ablation_trials(config), ABLATION, learning.dev, replace)
     print(summaries.of_ablation(done, f"{out}/{ABLATION}"))
     return summaries.warn_of_sweep(done)
+
+
+@knowledge_bases.command
+def build(
+    sources: Annotated[list[str], Parameter(name="SOURCE")],
+    /,
+    *,
+    out: str,
+    classes: str | None = None,
+    vectors: str | None = None,
+    replace: bool = False,
+    settings: Settings = Settings(),
+) -> int:
+    """Build a knowledge base, for --kb.
+
+    Parameters
+    ----------
+    sources
+        Wikipedia dumps (CirrusSearch or pages-articles), and tables of name,kind,prefecture,lat,lon.
+    out
+        The folder to save it in.
+    classes
+        SHINRA's categorisation, which says which pages are geographic.
+    vectors
+        A word2vec file of entity vectors. The default is to train them.
+    replace
+        Replace the knowledge base that is in that folder.
+    """
+    from geo_ray.pipelines.kb import build_kb
+
+    print(summaries.of_kb(build_kb(sources, out, settings.to_config(), classes, vectors, replace), out))
+    return 0
 
 
 @app.command

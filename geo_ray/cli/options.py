@@ -14,15 +14,9 @@ if TYPE_CHECKING:
 
 @Parameter(name="*", group="Input and settings")
 @dataclass(kw_only=True)
-class Common:
-    column: list[str] = field(default_factory=list)
-    """Which of a table's columns is one of ours, as in text=body. Repeat it for several."""
+class Settings:
     encoding: str | None = None
     """The encoding of text files, if it is not UTF-8."""
-    since: str | None = None
-    """Use only posts from this date or time on (UTC), as in 2020-02-01."""
-    until: str | None = None
-    """Use only posts before this date or time."""
     config: str | None = None
     """A TOML file of settings."""
     settings: Annotated[list[str], Parameter(name="--set")] = field(default_factory=list)
@@ -34,18 +28,31 @@ class Common:
         from geo_ray.config import load_config
 
         shared = asdict(self)
-        columns = _pairs("--column", shared.pop("column")) or None
+        columns = _pairs("--column", shared.pop("column", [])) or None
         settings = {key: _typed(value) for key, value in _pairs("--set", shared.pop("settings")).items()}
         return load_config(settings=settings, columns=columns, **shared, **options)
 
 
-@Parameter(name="*", group="Regions")
+@Parameter(name="*", group="Input and settings")
+@dataclass(kw_only=True)
+class Common(Settings):
+    column: list[str] = field(default_factory=list)
+    """Which of a table's columns is one of ours, as in text=body. Repeat it for several."""
+    since: str | None = None
+    """Use only posts from this date or time on (UTC), as in 2020-02-01."""
+    until: str | None = None
+    """Use only posts before this date or time."""
+
+
+@Parameter(name="*", group="Places")
 @dataclass(kw_only=True)
 class Regions:
     regions: str | None = None
-    """cities, kdtree, or a GeoJSON file of your own areas. The default is the model's, or cities."""
+    """cities, kdtree, prefectures, or a GeoJSON file of your own areas. The default is the model's, or cities."""
     region_key: str | None = None
     """The GeoJSON property that names each area. The default is `name`."""
+    kb: str | None = None
+    """A knowledge base that `kb build` made. The default is the model's, or else the gazetteer."""
 
 
 @Parameter(name="*", group="Training")
@@ -54,7 +61,7 @@ class Learning:
     by: Literal["user", "post"] | None = None
     """Learn users' homes (the default), or where single posts were written."""
     preset: str | None = None
-    """The settings to start from: default, fusion-twitterus or fusion-wnut."""
+    """The settings to start from: default, fusion-twitterus, fusion-wnut or bert."""
     dev: Annotated[list[str], Parameter(consume_multiple=True)] = field(default_factory=list)
     """Geotagged posts to report on. The default is a tenth of the users, held out."""
     labels: str | None = None

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from geo_ray.entities.knowledge_base import KnowledgeBase
     from geo_ray.pipelines.inspect import Survey
     from geo_ray.pipelines.locate import Located
     from geo_ray.pipelines.sweep import Sweep
@@ -99,6 +100,19 @@ def of_model(model: "Model", out: str) -> str:
     if not model.training["dev"]:
         return f"{saved} There were too few to hold any out, so how good it is was not measured."
     return f"{saved}\n{of_figures(model.training['dev'], ' that it never saw')}"
+
+
+def of_kb(kb: "KnowledgeBase", out: str) -> str:
+    labels = {
+        "pages": "pages read",
+        "entities": "entities",
+        "with_region": "  with a region",
+        "with_coordinates": "  with coordinates",
+        "with_vector": "  with a vector",
+        "mentions": "names for them",
+    }
+    lines = ((label, f"{kb.about[name]:>9,}") for name, label in labels.items() if kb.about[name] or name != "pages")
+    return f"Saved the knowledge base in {out}. Use it with --kb {shlex.quote(out)}.\n{_aligned(lines)}"
 
 
 def of_figures(figures: dict[str, Any], which: str = "") -> str:

@@ -8,9 +8,11 @@ import numpy as np
 import polars as pl
 
 from geo_ray.arrays import Ragged, to_frame
+from geo_ray.entities.linker import Linker
 from geo_ray.features.candidates import Candidates, list_candidates
 from geo_ray.features.context import ContextPrior, Contexts, languages_of
 from geo_ray.features.evidence import CONTEXT, ENCODER, KINDS, LOCATION, Evidence, Pieces, gather, with_last_kinds
+from geo_ray.features.linked import entity_evidence
 from geo_ray.features.name_matches import FIELDS, NameMatcher
 from geo_ray.features.reading import Reading
 from geo_ray.features.ties import graph_evidence
@@ -24,6 +26,7 @@ from geo_ray.posts.habits import HABITS
 # Says where subjects are, given which places are allowed.
 Witness = Callable[[Reading, np.ndarray], Pieces]
 MOST_PIECES = 6, 4, 4, 4, 16, 6, 8  # for each kind
+MOST_WITH_ENTITIES = 8, 6, 10, *MOST_PIECES[CONTEXT:]
 LEAST_WEIGHT = 0.01
 # Typed coordinates are too rare to fit a weight for.
 TYPED_POINT_WEIGHT = 0.8
@@ -52,10 +55,11 @@ class Featuriser:
         accounts: Accounts | None = None,
         within: Sequence[str] = (),
         encoder_alone: bool = False,
+        linker: Linker | None = None,
     ) -> None:
         self._trust, self._places, self._encoder, self._accounts = priors.trust, places, encoder, accounts
         self._context, self._matcher = ContextPrior(priors.adoption, within), NameMatcher()
-        self._encoder_alone = encoder_alone
+        self._encoder_alone, self._linker = encoder_alone, linker
         self._world = -1 if within else gazetteer().world
         self._allowed = np.ones(len(places.level), bool)
         if within:
@@ -66,7 +70,7 @@ class Featuriser:
 
     def hear(self, subjects: pl.DataFrame) -> Heard:
         """What a subject's own words say. It is the costly part, and no other user changes it."""
-        reading = Reading(subjects)
+        reading = Reading(subjects, self._linker)
         contexts, by_context = self._context(reading.subjects)
         if self._encoder_alone:
             # The context only offers a town to answer with.
@@ -76,6 +80,10 @@ class Featuriser:
             for field, kind in FIELDS.items():
                 named = self._matcher(field, reading.tokens(field), contexts).weighed(self._trust)
                 testimony.append((kind, named.where(named.weight >= LEAST_WEIGHT)))
+            if self._linker:
+                testimony += [
+                    (kind, own.where(own.weight >= LEAST_WEIGHT)) for kind, own in entity_evidence(reading.links)
+                ]
         if self._encoder:
             testimony.append((ENCODER, self._encoder(reading, self._allowed)))
         return Heard(self._gather(testimony, len(subjects)), contexts)
@@ -97,7 +105,7 @@ class Featuriser:
 
     def _gather(self, testimony: list[tuple[int, Pieces]], subjects: int) -> Evidence:
         allowed = [(kind, pieces.where(self._allowed[pieces.place])) for kind, pieces in testimony]
-        return gather(allowed, subjects, MOST_PIECES)
+        return gather(allowed, subjects, MOST_WITH_ENTITIES if self._linker else MOST_PIECES)
 
 
 def remember(subjects: pl.DataFrame, heard: Heard) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""Places that the user gives beside an archive: --labels and --known-users."""
+"""Places that the user gives beside an archive: --labels, --known-users and --kb."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -6,13 +6,16 @@ import numpy as np
 import polars as pl
 
 from geo_ray.config import Config
+from geo_ray.entities.knowledge_base import KnowledgeBase, load_kb
 from geo_ray.features.targets import place_labels
 from geo_ray.places.gazetteer import gazetteer
 from geo_ray.places.lookup import places_named
 from geo_ray.places.regions.schemes import scheme_areas
 from geo_ray.places.tables import TOWN
-from geo_ray.posts.user_table import describe_rows, read_user_table, refuse_rows
+from geo_ray.posts.side_table import describe_rows, refuse_rows
+from geo_ray.posts.user_table import read_user_table
 from geo_ray.progress import log
+from geo_ray.storage import Location
 
 if TYPE_CHECKING:
     from geo_ray.places.regions.areas import Areas
@@ -25,6 +28,7 @@ class Given(NamedTuple):
     labels: pl.DataFrame | None
     areas: "Areas | None"
     known: pl.DataFrame
+    kb: KnowledgeBase | None
 
 
 def read_given(config: Config) -> Given:
@@ -33,7 +37,8 @@ def read_given(config: Config) -> Given:
     labels = read_labels(config, areas)
     if labels is not None and not config.regions.scheme:
         areas = _fixed_cities(labels)
-    return Given(labels, areas, read_known_users(config))
+    kb = load_kb(Location.of(config.entities.kb)) if config.entities.kb else None
+    return Given(labels, areas, read_known_users(config), kb)
 
 
 def read_labels(config: Config, areas: "Areas | None") -> pl.DataFrame | None:

@@ -6,11 +6,12 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from geo_ray.entities.linker import FIELDS, GIVEN, Linker, Links
 from geo_ray.posts.habits import HABITS
 from geo_ray.posts.schema import VISIBLE
 from geo_ray.text.tokens import Tokens, tokenise
 
-READABLE = *VISIBLE, *HABITS, "contact_handles", "mentioners"
+READABLE = *VISIBLE, *HABITS, "contact_handles", "mentioners", GIVEN
 # Several times what Twitter allows in a profile; for text, all of a user's posts together.
 MOST_CHARACTERS = {
     "user_location": 200,
@@ -31,13 +32,26 @@ def in_batches(subjects: pl.DataFrame, batch_bytes: int = BATCH_BYTES) -> Iterat
 
 
 class Reading:
-    """Holds no label and no id, and tokenises each field once, however many witnesses ask."""
+    """Holds no label and no id, and tokenises and links each field once, however many witnesses ask."""
 
-    def __init__(self, subjects: pl.DataFrame) -> None:
-        self.subjects = subjects[[name for name in READABLE if name in subjects]]
+    def __init__(self, subjects: pl.DataFrame, linker: Linker | None = None) -> None:
+        self.subjects, self.linker = subjects[[name for name in READABLE if name in subjects]], linker
         self._tokens: dict[str, Tokens] = {}
+        self._links: Links | None = None
+
+    def field(self, name: str) -> pl.Series:
+        return self.subjects[name].str.head(MOST_CHARACTERS[name])
 
     def tokens(self, field: str) -> Tokens:
         if field not in self._tokens:
-            self._tokens[field] = tokenise(self.subjects[field].str.head(MOST_CHARACTERS[field]))
+            self._tokens[field] = tokenise(self.field(field))
         return self._tokens[field]
+
+    @property
+    def links(self) -> Links:
+        assert self.linker
+        if self._links is None:
+            self._links = self.linker(
+                {name: self.field(name) for name in FIELDS}, self.subjects.get_column(GIVEN, default=None)
+            )
+        return self._links

@@ -8,12 +8,11 @@ from geo_ray.arrays import kernel
 from geo_ray.features.context import Contexts
 from geo_ray.places.distance import chord_km
 from geo_ray.places.mentions import Mentions
-from geo_ray.places.tables import COUNTRY, STATE, TOWN, Names, Places
+from geo_ray.places.tables import COUNTRY, STATE, TOWN, USE_WEIGHTS, Names, Places
 from geo_ray.text.tokens import AFTER_BREAK
 
 # How a sense is tied to a neighbouring name: it lies in it or by it, or it is what that name lies in.
 IN_STATE, IN_COUNTRY, BY_CITY, QUALIFIES = 1, 2, 4, 8
-_USE_WEIGHTS = np.array([1, 0.15, 0.3, 0.1])  # MAIN, OTHER, CODE, VICINITY
 # Where a city and its state share a name, most people mean the city.
 STATE_WEIGHT = 0.25
 STATE_BOOST, OTHER_BOOST = 3000, 300
@@ -65,7 +64,7 @@ def _weigh(
             shift = senses[name[mention]] - starts[mention]
             for at in range(starts[mention], starts[mention + 1]):
                 sense = at + shift
-                weight[at] = people[sense] * _USE_WEIGHTS[use[sense]] * lift[of_row[row], zone[place[sense]]]
+                weight[at] = people[sense] * USE_WEIGHTS[use[sense]] * lift[of_row[row], zone[place[sense]]]
                 weight[at] *= STATE_WEIGHT if level[place[sense]] == STATE else 1
 
         for mention in range(rows[row], rows[row + 1]):

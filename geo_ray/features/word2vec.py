@@ -10,9 +10,10 @@ import polars as pl
 from geo_ray.arrays import Ragged
 from geo_ray.features.fusion import UNKNOWN
 from geo_ray.shards import Block
+from geo_ray.skip_gram import skip_gram
 
 # The vocabulary has been chosen already, by `encoder.min_count`.
-SETTINGS = {"sg": 1, "negative": 5, "epochs": 5, "window": 5, "sample": 0.001, "min_count": 1}
+SETTINGS = {"negative": 5, "epochs": 5, "window": 5, "sample": 0.001}
 
 
 @dataclass(frozen=True)
@@ -30,16 +31,4 @@ class _Sentences:
 
 
 def word_vectors(inputs: Sequence[Block], tokens: int, width: int, seed: int) -> np.ndarray:
-    """[tokens, width]. A token that no text has gets zeros. Several threads do not give the same result twice."""
-    from gensim.models import Word2Vec
-
-    model, sentences = (
-        Word2Vec(vector_size=width, seed=seed, workers=pl.thread_pool_size(), **SETTINGS),
-        _Sentences(inputs),
-    )
-    model.build_vocab(sentences)
-    vectors = np.zeros((tokens, width), np.float32)
-    if len(model.wv) > 1:
-        model.train(sentences, total_words=model.corpus_total_words, epochs=model.epochs)
-        vectors[model.wv.index_to_key] = model.wv.vectors
-    return vectors
+    return skip_gram(_Sentences(inputs), tokens, width, seed=seed, workers=pl.thread_pool_size(), **SETTINGS)

@@ -5,6 +5,8 @@ import math
 import torch
 from torch import Tensor
 
+from geo_ray.config import KEYS
+
 # A column of lists comes flat under its name, with the length of each row under `name + LENGTHS`.
 Batch = dict[str, Tensor]
 LENGTHS = ".lengths"
@@ -13,8 +15,11 @@ BATCHES_IN_BUCKET = 4
 
 
 def to_device(batch: Batch, device: torch.device) -> Batch:
-    """Lengths stay on the host, which then lays out a step without asking the device for anything."""
-    return {name: own if name.endswith(LENGTHS) else own.to(device, non_blocking=True) for name, own in batch.items()}
+    """Lengths and keys stay on the host, which then lays out a step without asking the device for anything."""
+    return {
+        name: own if name.endswith(LENGTHS) or name == KEYS else own.to(device, non_blocking=True)
+        for name, own in batch.items()
+    }
 
 
 def draw_batches(rows: int, batch_size: int, generator: torch.Generator, lengths: Tensor | None = None) -> list[Tensor]:

@@ -3,7 +3,7 @@
 import ctypes
 import math
 import sys
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -37,7 +37,7 @@ class Stepper:
         steps = plan(schedule, examples).steps
         self._network, self._device = network.train(), next(network.parameters()).device
         self._optimiser = torch.optim.AdamW(
-            network.parameters(), schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
+            by_rate(network, schedule.learning_rate), weight_decay=schedule.weight_decay, fused=True
         )
         self._pace = torch.optim.lr_scheduler.LambdaLR(
             self._optimiser,
@@ -60,10 +60,25 @@ class Stepper:
         return loss.detach()
 
 
+def by_rate(network: nn.Module, usual: float) -> list[dict[str, Any]]:
+    """The weights that train, in groups. A module may have a `learning_rate` of its own."""
+    modules = (own for own in network.modules() if hasattr(own, "learning_rate"))
+    rates = {weight: own.learning_rate for own in modules for weight in own.parameters()}
+    groups: dict[Any, list[nn.Parameter]] = {}
+    for weight in network.parameters():
+        if weight.requires_grad:
+            groups.setdefault(rates.get(weight, usual), []).append(weight)
+    return [{"params": weights, "lr": rate} for rate, weights in groups.items()]
+
+
 def return_free_memory() -> None:
     """Tensors of ever different sizes leave gigabytes of holes in glibc's heap, which it would keep."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def half_precision(device: torch.device) -> torch.dtype | None:

@@ -7,7 +7,7 @@ import polars as pl
 
 from geo_ray.config import InputConfig, RuntimeConfig
 from geo_ray.pipelines.runtime import cluster_is_given, ray_runtime
-from geo_ray.posts.archive import Archive, read_split
+from geo_ray.posts.archive import Archive
 from geo_ray.posts.splits import Split
 from geo_ray.posts.tally import Tallies, Tally
 from geo_ray.shards import LocalShards, Shards, count_buckets, in_threads
@@ -42,7 +42,7 @@ def read_corpus(archive: Archive, config: InputConfig, runtime: RuntimeConfig) -
 def read_in_threads(archive: Archive, config: InputConfig) -> tuple[LocalShards, Tallies]:
     def read(split: Split) -> tuple[Tally, list[pl.DataFrame]]:
         tally = Tally(split.name, split.start)
-        return tally, list(read_split(split, config, tally))
+        return tally, list(archive.read(split, config, tally))
 
     results = in_threads(read, archive.splits, "Reading")
     tallies = Tallies.of_parts([tally for tally, _ in results])

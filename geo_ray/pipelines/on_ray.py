@@ -20,7 +20,7 @@ from ray.data.context import ShuffleStrategy
 from geo_ray.config import InputConfig
 from geo_ray.errors import UsageError
 from geo_ray.pipelines.channel import Channel
-from geo_ray.posts.archive import Archive, read_split
+from geo_ray.posts.archive import Archive
 from geo_ray.posts.tally import Tallies, Tally
 from geo_ray.progress import progress
 from geo_ray.shards import BUCKET, Block, Joiner, Keys, Result, Stage, count_buckets, run_beside, with_bucket
@@ -117,14 +117,14 @@ class RayShards:
 
 
 def read_on_ray(archive: Archive, config: InputConfig) -> tuple[RayShards, Tallies]:
-    channel, splits = Channel(), ray.put(archive.splits)
+    channel, stored = Channel(), ray.put(archive)
 
     def read(batch: pa.Table) -> Iterator[pa.Table]:
         for number in batch["id"].to_pylist():
-            split = _fetch(splits)[number]
+            split = _fetch(stored).splits[number]
             tally = Tally(split.name, split.start)
             with channel.passing_errors():
-                yield from (_pack([posts]) for posts in read_split(split, config, tally))
+                yield from (_pack([posts]) for posts in _fetch(stored).read(split, config, tally))
             channel.send(tally)
 
     # By key, since Ray may run a task again.

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 import torch
 
 from geo_ray.config import Config
+from geo_ray.encoders import ENCODERS
+from geo_ray.entities.ginza import require_ginza
 from geo_ray.errors import UsageError
-from geo_ray.features.given import read_given
+from geo_ray.features.given import Given, read_given
 from geo_ray.locator import choose_by, unit_of
 from geo_ray.pipelines.engine import Reader, engine, wants_ray
 from geo_ray.pipelines.out_folder import OutFolder
@@ -37,6 +39,8 @@ class TrainingInput:
         self.dev = open_archive(dev, config.input, split_bytes, skip=out) if dev else None
         gazetteer()
         self._given = read_given(config)
+        for own in configs:
+            _check_encoder(own, self._given)
 
     def prepare(self, read: Reader) -> tuple[Prepared, Tallies]:
         config = self._configs[0]
@@ -44,6 +48,17 @@ class TrainingInput:
         dev, dev_tallies = read(self.dev, config.input) if self.dev else (None, Tallies([]))
         unit = unit_of(choose_by(config.by, None, tallies.has_users))
         return prepare(posts, dev, unit, self._given, self._configs), Tallies(tallies.files + dev_tallies.files)
+
+
+def _check_encoder(config: Config, given: Given) -> None:
+    entities = config.entities
+    if entities.representation != "none" and config.encoder.kind != "transformer":
+        raise UsageError("`entities.representation` is for the transformer. Add --preset bert.")
+    if entities.has_vectors and given.kb and given.kb.vectors is None:
+        raise UsageError(f"{entities.kb} has no entity vectors. Give --kb a folder that `geo-ray kb build` made.")
+    if entities.finder == "ginza" and (config.evidence.enabled or entities.representation != "none"):
+        require_ginza()
+    ENCODERS[config.encoder.kind].pretrained(config.encoder)
 
 
 def train_model(

@@ -17,10 +17,14 @@ OWN_NAME_KM = 50
 
 def cities_at(lat: np.ndarray, lon: np.ndarray, hints: pl.Series) -> np.ndarray:
     """The city at each point: the one that its hint names, if that is near."""
-    earth = gazetteer()
-    named = _towns_near(hash_names(hints), to_xyz(lat, lon), earth.names, earth.places)
-    named[named < 0] = earth.city_at(lat[named < 0], lon[named < 0])
+    named = towns_called(hints, lat, lon)
+    named[named < 0] = gazetteer().city_at(lat[named < 0], lon[named < 0])
     return named
+
+
+def towns_called(names: pl.Series, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    """The town of that name near each point, or -1."""
+    return _towns_near(hash_names(names), to_xyz(lat, lon), gazetteer().names, gazetteer().places)
 
 
 @kernel

@@ -22,13 +22,13 @@ class Mentions(NamedTuple):
     end: np.ndarray  # the token after it
 
 
-def find_mentions(tokens: Tokens, names: Names, in_prose: bool) -> Mentions:
+def find_mentions(tokens: Tokens, names: Names, in_prose: bool, unspaced_floor: float = CAPITALISED_FLOOR) -> Mentions:
     """The longest name wins, from left to right: no York in New York, and no 京都 in 東京都."""
-    return Mentions(*_find_mentions(tokens, names, in_prose))
+    return Mentions(*_find_mentions(tokens, names, in_prose, unspaced_floor))
 
 
 @kernel
-def _find_mentions(tokens: Tokens, names: Names, in_prose: bool) -> tuple:
+def _find_mentions(tokens: Tokens, names: Names, in_prose: bool, unspaced_floor: float) -> tuple:
     token_rows, starts, flags, letters = tokens
     lookup, words, goes_on, distinctness = names.lookup, names.words, names.goes_on, names.distinctness
     rows, found = np.zeros(len(token_rows), np.int64), np.empty((3, len(flags)), np.int64)
@@ -48,7 +48,7 @@ def _find_mentions(tokens: Tokens, names: Names, in_prose: bool) -> tuple:
                     name, end = entry, token + 1
                 if not (goes_on[entry] if entry >= 0 else spelled_out and not flags[token] & text.UNSPACED):
                     break
-            if name >= 0 and (not in_prose or distinctness[name] >= _floor(flags[first])):
+            if name >= 0 and (not in_prose or distinctness[name] >= _floor(flags[first], unspaced_floor)):
                 if end < last and flags[end] == text.UNSPACED and letters[starts[end]] in _RANK_LETTERS:
                     end += 1
                 found[0, count], found[1, count], found[2, count] = name, first, end
@@ -59,7 +59,9 @@ def _find_mentions(tokens: Tokens, names: Names, in_prose: bool) -> tuple:
 
 
 @kernel
-def _floor(flags: int) -> float:
+def _floor(flags: int, unspaced: float) -> float:
     if flags & text.ALL_CAPS and flags & text.AFTER_COMMA:
         return -np.inf
-    return CAPITALISED_FLOOR if flags & (text.CAPITALISED | text.UNSPACED | text.HASHTAG) else LOWER_CASE_FLOOR
+    if flags & text.UNSPACED:
+        return unspaced
+    return CAPITALISED_FLOOR if flags & (text.CAPITALISED | text.HASHTAG) else LOWER_CASE_FLOOR

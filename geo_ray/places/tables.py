@@ -7,6 +7,7 @@ import numpy as np
 TOWN, STATE, COUNTRY, WORLD = range(4)
 # How a name refers to a place. A VICINITY is a county or the like, which its largest town stands in for.
 MAIN, OTHER, CODE, VICINITY = range(4)
+USE_WEIGHTS = np.array([1, 0.15, 0.3, 0.1])
 HUBS = 3
 # Japanese, Chinese and Korean write a place with or without its rank: 豊中 or 豊中市.
 RANKS = "市区町村県府省시군구"

@@ -2,7 +2,7 @@
 
 import codecs
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -21,20 +21,26 @@ HEAD_BYTES = 1 << 17
 COMPRESSION_RATIO, BYTES_PER_BINARY_ROW = 8, 100
 
 
+def read_split(split: Split, config: InputConfig, tally: Tally) -> Iterator[pl.DataFrame]:
+    for draft in FORMATS[split.format].read(split, config, tally):
+        yield clean(draft, config, tally)
+
+
 @dataclass(frozen=True)
 class Archive:
     splits: list[Split]
     estimated_posts: int
+    read: Callable[[Split, InputConfig, Tally], Iterator[pl.DataFrame]] = read_split
 
 
 def open_archive(inputs: Sequence[str], config: InputConfig, split_bytes: int, skip: Location | None = None) -> Archive:
     """`skip` is a folder that is no part of the archive though it may lie inside it: the output."""
-    files = {file: size for pattern in inputs for file, size in _list_files(pattern, skip)}
+    files = {file: size for pattern in inputs for file, size in list_files(pattern, skip)}
     root = posixpath.commonpath([posixpath.dirname(file.path).lstrip("/") for file in files] or [""])
     splits, posts = [], 0
     for file, size in sorted(files.items(), key=lambda entry: entry[0].path):
         name = file.path.lstrip("/").removeprefix(root).lstrip("/")
-        head, is_compressed, is_whole = _peek(file)
+        head, is_compressed, is_whole = peek(file)
         if is_whole and not head.removeprefix(codecs.BOM_UTF8).strip():
             continue
         kind = _format_of(head, is_whole, name, config)
@@ -50,12 +56,7 @@ def open_archive(inputs: Sequence[str], config: InputConfig, split_bytes: int, s
     return Archive(splits, posts)
 
 
-def read_split(split: Split, config: InputConfig, tally: Tally) -> Iterator[pl.DataFrame]:
-    for draft in FORMATS[split.format].read(split, config, tally):
-        yield clean(draft, config, tally)
-
-
-def _list_files(pattern: str, skip: Location | None) -> Iterator[tuple[Location, int]]:
+def list_files(pattern: str, skip: Location | None) -> Iterator[tuple[Location, int]]:
     where = Location.of(pattern)
     matches = [where.path] if where.exists() else where.fs.glob(where.path)
     if not matches:
@@ -68,7 +69,7 @@ def _list_files(pattern: str, skip: Location | None) -> Iterator[tuple[Location,
                 yield Location(where.fs, path), where.fs.size(path)
 
 
-def _peek(file: Location) -> tuple[bytes, bool, bool]:
+def peek(file: Location) -> tuple[bytes, bool, bool]:
     """A file's first bytes, whether it is compressed, and whether it could be read that far."""
     head, is_whole = bytearray(), False
     with suppress(EOFError, *DAMAGE), decompressed(file) as stream:

@@ -24,11 +24,18 @@ class Tokens(NamedTuple):
 
 
 def tokenise(column: pl.Series) -> Tokens:
-    return Tokens(*_tokenise(*utf8_bytes(column), chars.alphabet()))
+    return Tokens(*_tokenise(*utf8_bytes(column), chars.alphabet(), np.empty((0, 2), np.int32)))
+
+
+def tokenise_with_origins(column: pl.Series) -> tuple[Tokens, np.ndarray]:
+    """Also [letters, 2]: the bytes of its string that each letter starts and ends at."""
+    offsets, data = utf8_bytes(column)
+    origins = np.empty((offsets[-1] - offsets[0], 2), np.int32)
+    return Tokens(*_tokenise(offsets, data, chars.alphabet(), origins)), origins
 
 
 @kernel
-def _tokenise(offsets: np.ndarray, data: np.ndarray, alphabet: np.ndarray) -> tuple:
+def _tokenise(offsets: np.ndarray, data: np.ndarray, alphabet: np.ndarray, origins: np.ndarray) -> tuple:
     size = offsets[-1] - offsets[0]
     rows = np.zeros(len(offsets), np.int64)
     starts, flags, letters = np.empty(size + 1, np.int64), np.empty(size, np.int16), np.empty(size, np.uint32)
@@ -42,6 +49,7 @@ def _tokenise(offsets: np.ndarray, data: np.ndarray, alphabet: np.ndarray) -> tu
                     at += 1
                 pending = AFTER_BREAK
                 continue
+            began = at
             code, at = _next_character(data, at)
             entry = alphabet[min(code, chars.CHARACTERS - 1)]
             kind = entry >> chars.CLASS_SHIFT
@@ -61,6 +69,8 @@ def _tokenise(offsets: np.ndarray, data: np.ndarray, alphabet: np.ndarray) -> tu
             elif kind == chars.LOWER:
                 flags[tokens - 1] &= ~ALL_CAPS
             letters[written] = entry & ((1 << chars.CLASS_SHIFT) - 1)
+            if len(origins):
+                origins[written, 0], origins[written, 1] = began - offsets[row], at - offsets[row]
             written += 1
         rows[row + 1] = tokens
     starts[tokens] = written

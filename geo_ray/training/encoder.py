@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ import torch
 
 from geo_ray.arrays import from_frame
 from geo_ray.config import Config, EncoderConfig
-from geo_ray.encoders import ENCODERS, Encoder, to_batch
+from geo_ray.encoders import ENCODERS, Blueprint, Encoder, set_weights, to_batch
 from geo_ray.models.batch import to_device
 from geo_ray.models.classifier import Classifier, RegionHead
 from geo_ray.places.regions.areas import Areas
@@ -35,12 +36,13 @@ def train_encoders(
     An encoder that answers alone leaves the calibration users unseen instead.
     """
     settings, blocks = config.encoder, materials.inputs.blocks()
+    blueprint = replace(materials.blueprint, config=settings)
     lineage, xyz = _describe_classes(materials.classes, prepared.areas, settings)
     roles, folds = ([FIT, CALIBRATION], settings.folds) if config.evidence.enabled else ([FIT], 0)
     count, is_trained_on = sum(prepared.counts[role] for role in roles), pl.col("role").is_in(roles)
     lesson = functools.partial(
         Lesson,
-        functools.partial(_new_classifier, settings, materials.vocabulary, materials.pretrained, lineage, xyz),
+        functools.partial(_new_classifier, blueprint, materials.pretrained, lineage, xyz),
         blocks,
         schedule=settings,
         seed=config.train.seed,
@@ -52,7 +54,7 @@ def train_encoders(
         lesson(count, wanted=is_trained_on, after_epoch=after_epoch),
         *(lesson(count - count // folds, wanted=is_trained_on & (fold != own)) for own in range(folds)),
     ]
-    return [_encoder_of(weights, materials, settings) for weights in trainer(lessons, "Training the encoder")]
+    return [_encoder_of(weights, materials, blueprint) for weights in trainer(lessons, "Training the encoder")]
 
 
 def _describe_classes(classes: np.ndarray, areas: Areas | None, config: EncoderConfig) -> tuple[np.ndarray, np.ndarray]:
@@ -65,21 +67,19 @@ def _describe_classes(classes: np.ndarray, areas: Areas | None, config: EncoderC
     return lineage, np.where(places.level[classes, None] == TOWN, places.xyz[classes], FAR_KM).astype(np.float32)
 
 
-def _new_classifier(
-    config: EncoderConfig, vocabulary: np.ndarray, pretrained: Weights, lineage: np.ndarray, xyz: np.ndarray
-) -> Classifier:
-    encoder = ENCODERS[config.kind].network(config, vocabulary)
-    for name, values in pretrained.items():
-        encoder.get_parameter(name).data.copy_(torch.tensor(values))
-    return Classifier(config, encoder, torch.tensor(lineage), torch.tensor(xyz))
+def _new_classifier(blueprint: Blueprint, pretrained: Weights, lineage: np.ndarray, xyz: np.ndarray) -> Classifier:
+    encoder = ENCODERS[blueprint.config.kind].network(blueprint)
+    set_weights(encoder, pretrained, pretrained)
+    return Classifier(blueprint.config, encoder, torch.tensor(lineage), torch.tensor(xyz))
 
 
-def _encoder_of(weights: Weights, materials: Materials, config: EncoderConfig) -> Encoder:
+def _encoder_of(weights: Weights, materials: Materials, blueprint: Blueprint) -> Encoder:
     vectors = torch.tensor(weights["head.vectors"])
     head = RegionHead(vectors.shape[1] - 1, torch.tensor(weights["head.lineage"]))
     head.vectors.data = vectors
     own = {name.removeprefix("encoder."): array for name, array in weights.items() if name.startswith("encoder.")}
-    return Encoder(config, materials.vocabulary, materials.classes, own, head.flattened().detach().contiguous().numpy())
+    flattened = head.flattened().detach().contiguous().numpy()
+    return Encoder(**vars(blueprint), classes=materials.classes, weights=materials.pretrained | own, head=flattened)
 
 
 @torch.no_grad()

@@ -19,6 +19,7 @@ TABLE_1: dict[str, Any] = {
 # The data is prepared once, so a trial cannot change what is read or who is held out.
 SWEEPABLE = (
     *("encoder.", "evidence.", "ranker.", "graph.enabled", "graph.min_users", "graph.max_accounts"),
+    *(f"entities.{name}" for name in ("finder", "context", "all_regions", "representation", "position")),
     *("regions.min_users", "regions.max_classes", "train.seed"),
 )
 MOST_TRIALS = 10_000

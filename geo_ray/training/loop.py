@@ -14,7 +14,7 @@ from geo_ray.arrays import from_frame
 from geo_ray.config import Schedule
 from geo_ray.encoders import to_batch
 from geo_ray.models.batch import draw_batches
-from geo_ray.models.step import Stepper, plan
+from geo_ray.models.step import Stepper, best_device, plan
 from geo_ray.progress import progress
 from geo_ray.shards import Block
 
@@ -43,9 +43,8 @@ Trainer = Callable[[Sequence[Lesson], str], list[Weights]]
 
 
 def train_here(lessons: Sequence[Lesson], task: str) -> list[Weights]:
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     with progress(task, sum(lesson.epochs for lesson in lessons)) as advance:
-        return [weights_of(learn(lesson, device, advance)[0]) for lesson in lessons]
+        return [weights_of(learn(lesson, best_device(), advance)[0]) for lesson in lessons]
 
 
 def learn(
@@ -74,7 +73,9 @@ def learn(
 
 
 def weights_of(network: nn.Module) -> Weights:
-    return {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+    """Less the frozen ones, which whoever set them has already."""
+    frozen = {name for name, weight in network.named_parameters() if not weight.requires_grad}
+    return {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items() if name not in frozen}
 
 
 def _windows(lesson: Lesson, order: torch.Generator) -> Iterator[pl.DataFrame]:

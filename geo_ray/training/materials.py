@@ -8,7 +8,9 @@ import polars as pl
 
 from geo_ray.arrays import Ragged, to_frame
 from geo_ray.config import Config
-from geo_ray.encoders import ENCODERS
+from geo_ray.encoders import ENCODERS, Blueprint
+from geo_ray.entities.linker import Linker
+from geo_ray.features.entity_tokens import entity_width
 from geo_ray.features.reading import Reading, in_batches
 from geo_ray.features.targets import place_labels
 from geo_ray.features.vocabulary import choose_vocabulary
@@ -24,7 +26,8 @@ from geo_ray.training.prepare import Prepared
 
 @dataclass(frozen=True)
 class Materials:
-    vocabulary: np.ndarray
+    blueprint: Blueprint  # with the config of whoever asked first
+    linker: Linker | None
     classes: np.ndarray  # places
     inputs: Shards  # the encoder's, with `label`, `xyz`, `role` and `fold_draw`
     pretrained: dict[str, np.ndarray]  # weights to start from
@@ -40,8 +43,9 @@ class Storeroom:
     def materials(self, config: Config) -> Materials:
         own, kind = config.encoder, ENCODERS[config.encoder.kind]
         key: tuple = own.kind, own.max_tokens, own.min_count, config.regions.min_users, config.regions.max_classes
+        key += own.name, own.max_length, config.uses_entities, config.entities
         if key not in self._made:
-            with progress("Choosing the vocabulary and the classes"):
+            with progress("Making the encoder's inputs"):
                 self._made[key] = _encode(self._prepared, config)
         plain = self._made[key]
         if not (pretraining := kind.pretraining(own)):
@@ -49,7 +53,7 @@ class Storeroom:
         if (key := (*key, pretraining, config.train.seed)) not in self._made:
             with progress("Pre-training word vectors"):
                 weights = plain.inputs.in_one_worker(
-                    lambda blocks: pretraining(_without_dev(blocks), plain.vocabulary, config.train.seed)
+                    lambda blocks: pretraining(_without_dev(blocks), plain.blueprint.vocabulary, config.train.seed)
                 )
             self._made[key] = replace(plain, pretrained=weights)
         return self._made[key]
@@ -57,15 +61,18 @@ class Storeroom:
 
 def _encode(prepared: Prepared, config: Config) -> Materials:
     examples, areas, kind = prepared.having(FIT, CALIBRATION), prepared.areas, ENCODERS[config.encoder.kind]
-    vocabulary = choose_vocabulary(examples, kind.tokens, config.encoder)
+    vocabulary = choose_vocabulary(examples, kind.tokens, config.encoder) if kind.tokens else np.empty(0, np.uint64)
     classes, class_of_town = (site_rows(areas), None) if areas else _city_classes(examples, config)
-    inputs_of = kind.inputs(vocabulary)
+    linker = Linker(config.entities, prepared.kb) if config.uses_entities else None
+    files, pretrained = kind.pretrained(config.encoder)
+    blueprint = Blueprint(config.encoder, vocabulary, files, entity_width(linker))
+    inputs_of = kind.inputs(blueprint)
 
     def inputs(rows: pl.DataFrame) -> pl.DataFrame:
         truth = place_labels(rows, areas)
         return to_frame(
             {
-                **inputs_of(Reading(rows)),
+                **inputs_of(Reading(rows, linker)),
                 "label": truth.area if class_of_town is None else class_of_town[truth.place],
                 "xyz": Ragged.of_matrix(to_xyz(truth.lat, truth.lon).astype(np.float32)),
                 "role": rows["role"].to_numpy(),
@@ -74,7 +81,7 @@ def _encode(prepared: Prepared, config: Config) -> Materials:
         )
 
     encoded = prepared.examples.map(lambda rows: pl.concat(map(inputs, in_batches(rows))))
-    return Materials(vocabulary, classes, encoded.kept(), {})
+    return Materials(blueprint, linker, classes, encoded.kept(), pretrained)
 
 
 def _city_classes(examples: Shards, config: Config) -> tuple[np.ndarray, np.ndarray]:

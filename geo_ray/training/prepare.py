@@ -9,6 +9,7 @@ import polars as pl
 
 from geo_ray.config import Config, Unit
 from geo_ray.encoders import ENCODERS
+from geo_ray.entities.knowledge_base import KnowledgeBase
 from geo_ray.errors import UsageError
 from geo_ray.features.given import Given
 from geo_ray.features.targets import place_labels
@@ -38,6 +39,7 @@ class Prepared:
     areas: Areas | None
     known: pl.DataFrame  # the accounts of --known-users
     dev_is_given: bool
+    kb: KnowledgeBase | None
 
     def having(self, *wanted: int, most: int | None = None) -> Shards:
         """The examples in these roles: all, or those of a fixed sample of users that comes to about `most`."""
@@ -48,7 +50,7 @@ class Prepared:
 
 def prepare(posts: Shards, dev: Shards | None, unit: Unit, given: Given, configs: Sequence[Config]) -> Prepared:
     """For any of `configs`, which agree on their input and labels. Without `dev`, some users are held out."""
-    config, (labels, areas, known) = configs[0], given
+    config, (labels, areas, known, kb) = configs[0], given
     extras = {name for own in configs for name in ENCODERS[own.encoder.kind].asks}
     extras |= set(CONTACT_COLUMNS if any(own.uses_graph for own in configs) else ())
     has_graph = unit == "user" and "contacts" in extras
@@ -74,7 +76,7 @@ def prepare(posts: Shards, dev: Shards | None, unit: Unit, given: Given, configs
         raise UsageError(f"The --dev input has no usable geotag. {NO_LABELS}")
     _refuse_too_few(counts, unit)
     examples = subjects.map(lambda rows: rows.filter(pl.col("role") != UNLABELLED)).kept() if has_graph else subjects
-    prepared = Prepared(unit, examples, subjects if has_graph else None, counts, areas, known, dev is not None)
+    prepared = Prepared(unit, examples, subjects if has_graph else None, counts, areas, known, dev is not None, kb)
     return replace(prepared, areas=_fit_cells(prepared, config)) if config.regions.scheme == "kdtree" else prepared
 
 

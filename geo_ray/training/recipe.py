@@ -28,14 +28,15 @@ from geo_ray.training.prepare import Prepared
 MOST_HELD_OUT = 100_000
 # Enough for a ranker whose answers only serve as votes.
 FIRST_RANKER_EXAMPLES = 10_000
-RECORDED = {"labels", "encoder", "evidence", "graph", "ranker", "train"}
-_PATHS = {"labels": {"file"}, "graph": {"known_users"}}
+RECORDED = {"labels", "encoder", "entities", "evidence", "graph", "ranker", "train"}
+_PATHS = {"labels": {"file"}, "graph": {"known_users"}, "entities": {"kb"}}
 
 
 def make_model(
     prepared: Prepared, materials: Materials, config: Config, trainer: Trainer, watcher: Watcher | None = None
 ) -> Model:
     start = replace(load_model(), calibration={}, unit=prepared.unit, areas=prepared.areas, accounts=None)
+    start = replace(start, linker=materials.linker)
     encoders = train_encoders(prepared, materials, config, trainer, watcher)
     # Member k never saw the labels of fold k, so it meets those users as it would meet strangers.
     model, *members = (replace(start, encoder=encoder) for encoder in encoders)

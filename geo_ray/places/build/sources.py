@@ -11,13 +11,9 @@ import babel
 import msgspec
 import polars as pl
 import pycountry
-import wordfreq
 
-# The languages that most posts are written in.
-LANGUAGES = (
-    "en", "es", "pt", "ja", "ar", "id", "ms", "fil", "tr", "fr", "ko", "th", "ru", "de", "it", "nl", "pl",
-    "hi", "ur", "fa", "zh", "sv", "ca", "el", "uk", "he", "vi", "fi", "da", "nb", "cs", "hu", "ro",
-)  # fmt: skip
+from geo_ray.text.words import LANGUAGES
+
 SMALLEST_TOWN = 300
 
 
@@ -72,18 +68,6 @@ def countries() -> pl.DataFrame:
         codes = [code, entry["iso3"], *(re.sub("[^A-Z]", "", title) for title in titles)]
         rows.append((code, entry["name"].strip(), _distinct(names), _distinct(codes)))
     return pl.DataFrame(rows, ["country", "name", "other_names", "codes"], orient="row")
-
-
-def common_words() -> pl.DataFrame:
-    """Words with their frequency on the Zipf scale, once for each language that has them."""
-    frames = [
-        pl.DataFrame({"word": wordfreq.get_frequency_list(language, "small")})
-        .select("word", zipf=9 - pl.int_range(pl.len()) / 100)
-        .explode("word")
-        for language in LANGUAGES
-        if language in wordfreq.available_languages("small")
-    ]
-    return pl.concat(frames).drop_nulls()
 
 
 def _json(package: str, file: str) -> Any:

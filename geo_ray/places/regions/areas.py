@@ -91,3 +91,10 @@ class Areas:
     @functools.cached_property
     def _places(self) -> np.ndarray:
         return places_named(self.names, self._countries)
+
+
+def centres_of(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A point in each one's largest part: the centroid of a crescent or of islands can be at sea."""
+    mainlands = (max(shapely.get_parts(shape), key=shapely.area) for shape in shapes)
+    centres = [own.centroid if own.contains(own.centroid) else own.representative_point() for own in mainlands]
+    return shapely.get_y(centres), shapely.get_x(centres)

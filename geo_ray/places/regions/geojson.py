@@ -9,7 +9,7 @@ import shapely
 from shapely.geometry import shape
 
 from geo_ray.errors import UsageError
-from geo_ray.places.regions.areas import Areas
+from geo_ray.places.regions.areas import Areas, centres_of
 from geo_ray.storage import Location
 
 
@@ -28,8 +28,7 @@ def read_geojson(path: str, key: str) -> Areas:
     shapes = np.array([_polygon(path, name, feature) for name, feature in zip(names, features, strict=True)])
     if (np.abs(shapely.total_bounds(shapes)) > [180.01, 90.01, 180.01, 90.01]).any():
         raise UsageError(f"{path} is not in degrees of longitude and latitude. Save it in WGS 84 (EPSG:4326).")
-    centres = [_centre(polygon) for polygon in shapes]
-    return Areas(names, shapes, shapely.get_y(centres), shapely.get_x(centres), are_named=True)
+    return Areas(names, shapes, *centres_of(shapes), are_named=True)
 
 
 def _names(path: str, properties: list[dict], key: str) -> list[str]:
@@ -58,9 +57,3 @@ def _polygon(path: str, name: str, feature: Any) -> shapely.Geometry:
     if not polygon.area:
         raise UsageError(f"{path}: {name} is not a polygon. Regions need an outline.")
     return polygon
-
-
-def _centre(polygon: shapely.Geometry) -> shapely.Point:
-    """A point in the largest part: the centroid of a crescent or of islands can be at sea."""
-    mainland = max(shapely.get_parts(polygon), key=shapely.area)
-    return mainland.centroid if mainland.contains(mainland.centroid) else mainland.representative_point()

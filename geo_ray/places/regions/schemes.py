@@ -23,8 +23,14 @@ def scheme_areas(config: RegionsConfig) -> "Areas | None":
 
         places, towns = gazetteer().places, gazetteer().towns
         return kd_cells(places.lat[towns], places.lon[towns], places.people[towns], PEOPLE_IN_CELL)
+    if config.scheme == "prefectures":
+        from geo_ray.places.regions.prefectures import prefecture_areas
+
+        return prefecture_areas()
     if not Location.of(config.scheme).exists():
-        raise UsageError(f"--regions takes cities, kdtree or a GeoJSON file. There is no file {config.scheme}.")
+        raise UsageError(
+            f"--regions takes cities, kdtree, prefectures or a GeoJSON file. There is no file {config.scheme}."
+        )
     from geo_ray.places.regions.geojson import read_geojson
 
     return read_geojson(str(config.scheme), config.key)

@@ -1,0 +1,1 @@
+"""Build a knowledge base from Wikipedia dumps and tables of places."""
