@@ -122,6 +122,7 @@ class EncoderConfig(Schedule):
     weight_decay: float = Field(default=0.05, ge=0)
     # The bag.
     width: PositiveInt = 64
+    rarity: float = Field(default=2, ge=0)  # how much more a rare token counts
     field_dropout: float = Field(default=0.15, ge=0, lt=1)
     token_dropout: float = Field(default=0.2, ge=0, lt=1)
     # The fusion network.
@@ -139,7 +140,7 @@ class EncoderConfig(Schedule):
     name: str = "tohoku-nlp/bert-base-japanese-v3"  # on the Hugging Face Hub, or a folder
     max_length: int = Field(default=512, ge=16)
     layer_rates: list[PositiveFloat] = [5e-6, 1e-5, 2e-5, 5e-5]  # for the top layers; those below them are frozen
-    pooling: Literal["first", "mean"] = "first"
+    attention_dropout: bool = False  # it rules out the fused attention kernel, which halves a CPU's speed
     cache_megabytes: int = Field(default=2000, ge=0)  # of what the frozen layers make, in each worker
 
 

@@ -33,14 +33,16 @@ from geo_ray.storage import Location
 if TYPE_CHECKING:
     import pandas as pd
 
+    from geo_ray.places.regions.areas import Areas
+
 Sink = Callable[[pl.DataFrame, int], pl.DataFrame]
 
 
 class Locator:
-    def __init__(self, model: Model, config: Config | None = None) -> None:
+    def __init__(self, model: Model, config: Config | None = None, areas: "Areas | None" = None) -> None:
         self.config = config or Config()
         self.model = _with_entity_settings(_with_graph_settings(model, self.config), self.config.entities)
-        self.scorer = Scorer(self.model, self.config)
+        self.scorer = Scorer(self.model, self.config, areas)
 
     def locate(self, posts: Any, by: By | None = None) -> "pd.DataFrame":
         """Locate dicts, a DataFrame or an Arrow table, taken as the whole corpus. Rows keep their order."""

@@ -126,7 +126,8 @@ def _read_model(manifest: dict[str, Any], folder: Location) -> Model:
         areas = Areas.from_table((folder / REGIONS).read_parquet())
     if manifest["encoder"]:
         classes = site_rows(areas) if areas else _find_places((folder / CLASSES).read_parquet())
-        config = Config(encoder=manifest["encoder"]).encoder
+        # Before format 3, all tokens counted alike.
+        config = Config(encoder={"rarity": 0, **manifest["encoder"]}).encoder
         pretrained = dict((folder / PRETRAINED).read_parquet().iter_rows()) if config.kind == "transformer" else {}
         vocabulary, head = groups["slot"]["vocabulary"], groups["slot"]["head"]
         encoder = Encoder(config, vocabulary, pretrained, entity_width(linker), classes, groups["encoder"], head)

@@ -1,7 +1,7 @@
 """The one scorer: a model's featuriser, ranker and decoder, set up once and run on subjects."""
 
 import functools
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -24,12 +24,16 @@ from geo_ray.places.tables import Places
 from geo_ray.posts.contacts import CONTACT_COLUMNS
 from geo_ray.saved_model import Model
 
+if TYPE_CHECKING:
+    from geo_ray.places.regions.areas import Areas
+
 
 class Scorer:
-    def __init__(self, model: Model, config: Config | None = None) -> None:
+    def __init__(self, model: Model, config: Config | None = None, areas: "Areas | None" = None) -> None:
+        """`areas` take the place of those that the config names."""
         config = config or Config()
         self.model, self._output = model, config.output
-        self.areas = scheme_areas(config.regions) if config.regions.scheme else model.areas
+        self.areas = areas or (scheme_areas(config.regions) if config.regions.scheme else model.areas)
         if self.areas and model.areas and model.areas.stands_for(self.areas):
             self.areas = model.areas
 

@@ -2,8 +2,13 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import geo_ray
+from geo_ray.config import Config
+from geo_ray.entities.knowledge_base import load_kb
+from geo_ray.pipelines.kb import build_kb
 from geo_ray.posts.synthetic import synthetic_tweets
+from geo_ray.storage import Location
 from tests.helpers import QUICK, write_lines
+from tests.japan import PLACES, save_tiny_bert
 
 settings.register_profile(
     "quick", derandomize=True, max_examples=50, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -27,3 +32,26 @@ def model_folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def trained(model_folder):
     return geo_ray.load(model_folder)
+
+
+@pytest.fixture(scope="session")
+def kb_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("kb")
+    (folder / "places.csv").write_text(PLACES, encoding="utf-8")
+    build_kb([str(folder / "places.csv")], str(folder / "kb"), Config())
+    return folder / "kb"
+
+
+@pytest.fixture(scope="session")
+def kb(kb_folder):
+    return load_kb(Location.of(kb_folder))
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    return save_tiny_bert(tmp_path_factory.mktemp("bert") / "fast")
+
+
+@pytest.fixture(scope="session")
+def tiny_slow_bert(tmp_path_factory):
+    return save_tiny_bert(tmp_path_factory.mktemp("bert") / "slow", is_slow=True)

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from cyclopts import App, Parameter
 
 from geo_ray.cli import summaries
+from geo_ray.cli.evaluation import of_tables
 from geo_ray.cli.options import Common, Learning, Regions, Settings
 from geo_ray.errors import UsageError
 
@@ -138,6 +139,8 @@ def evaluate(
     within: str | None = None,
     labels: str | None = None,
     known_users: str | None = None,
+    against: str | None = None,
+    links: str | None = None,
     alone: bool = False,
     json: bool = False,
     regions: Regions = Regions(),
@@ -159,6 +162,10 @@ def evaluate(
         A table of user,lat,lon or user,region, to use in place of the geotags.
     known_users
         A table of user,lat,lon: further accounts whose place is known.
+    against
+        Another model to compare it with, by a sign test. `built-in` is the built-in one.
+    links
+        A table of id,mention,entity, to use in place of the linker's links.
     alone
         Score each user as if the input held no other.
     json
@@ -169,8 +176,9 @@ def evaluate(
     from geo_ray.saved_model import load_model
 
     config = common.to_config(by=by, within=within, labels=labels, known_users=known_users, **asdict(regions))
-    figures, tallies = evaluate_archive(inputs, Locator(load_model(model), config), alone)
-    print(json_format.dumps(figures, indent=2) if json else summaries.of_figures(figures))
+    other = load_model(None if against == "built-in" else against) if against else None
+    figures, tallies = evaluate_archive(inputs, Locator(load_model(model), config), alone, other, links)
+    print(json_format.dumps(figures, indent=2) if json else summaries.of_figures(figures) + of_tables(figures))
     return summaries.warn(tallies)
 
 

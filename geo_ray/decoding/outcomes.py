@@ -17,10 +17,11 @@ if TYPE_CHECKING:
 def outcomes_of(answers: Answers, truth: Truth, places: Places, areas: "Areas | None") -> pl.DataFrame:
     if areas:
         km = distance_km(truth.lat, truth.lon, areas.lat[answers.area], areas.lon[answers.area])
-        in_region = answers.area == truth.area
+        answered, true = answers.area, truth.area
     else:
         km = distance_km(truth.lat, truth.lon, places.lat[answers.town], places.lon[answers.town])
-        in_region = places.metro[answers.town] == places.metro[truth.place]
+        answered, true = places.metro[answers.town], places.metro[truth.place]
+    in_region = answered == true
     return pl.DataFrame(
         {
             "km": km,
@@ -30,6 +31,8 @@ def outcomes_of(answers: Answers, truth: Truth, places: Places, areas: "Areas | 
             "as_promised": in_region if areas and areas.are_named else km <= NEAR_KM,
             "confidence": answers.confidences[:, 0].round(4),
             **{f"share_{number}": share for number, share in enumerate(answers.shares.T)},
+            "true_region": true.astype(int),
+            "answered_region": answered.astype(int),
         }
     )
 

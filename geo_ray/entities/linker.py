@@ -21,7 +21,7 @@ from geo_ray.places.tables import STATE, TOWN
 FIELDS = "text", "user_location", "user_description"
 # BACKGROUND is the profile location as the gazetteer reads it, which only helps to choose among candidates.
 IN_TEXT, IN_LOCATION, IN_DESCRIPTION, BACKGROUND = range(4)
-FIELD_LOG_ODDS = -1.5, -0.8, -2.3, -0.8
+FIELD_LOG_ODDS = -2.0, -0.8, -2.5, -0.8
 # The column of subjects that holds given links: lists of `start`, `end`, `mention` and `entity`.
 GIVEN = "links"
 GIVEN_ODDS = 10.0
@@ -35,6 +35,9 @@ _find_in_profile = functools.partial(find_in_dictionary, in_prose=False)
 class Links(NamedTuple):
     mentions: pl.DataFrame  # those of the text, in order: row, start, end (in bytes), name and the chosen entity
     beliefs: pl.DataFrame  # row, field, place, reach, and weight: about the chance that the subject is there
+
+    def counts(self, subjects: int) -> pl.Series:
+        return pl.Series(np.bincount(self.mentions["row"].to_numpy(), minlength=subjects))
 
 
 class Linker:

@@ -9,8 +9,8 @@ from geo_ray.places.tables import Names
 
 # Log odds, rounded from a logistic fit that docs/entities.md describes.
 PER_DISTINCTNESS, DISTINCTNESS_RANGE = 1.25, (-2, 1.5)
-PER_LETTER, LETTER_RANGE = 0.5, (2, 4)  # a letter is three bytes, as in Japanese
-AS_A_PLACE, END_OF_LONGER_NAME, IN_HIRAGANA, BEFORE_NUMBER = 0.5, -0.6, -1.2, -1.8
+PER_LETTER, LETTER_RANGE = 0.8, (2, 4)  # a letter is three bytes, as in Japanese
+AS_A_PLACE, END_OF_LONGER_NAME, IN_HIRAGANA, BEFORE_NUMBER = 0.5, -1.0, -1.2, -1.8
 _PLACE_ENDINGS = list(map(ord, "市区町村郡駅川山島湾港地"))
 # After these a new name starts: "the former", "the same", and the rank of the name before.
 _OPENERS = list(map(ord, "旧元現同都府県市区町郡"))

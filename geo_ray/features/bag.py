@@ -16,6 +16,7 @@ WORDED = {"user_location": (1, 4), "user_description": (1, 0), "user_name": (2, 
 CATEGORIES = "lang", "source", "user_timezone", "user_utc_offset"
 BAGS = len(WORDED) + 1
 _EDGE, _GRAM, _HANDLE = 1, 2, 3
+_JOINS = text.UNSPACED | text.NUMBER
 
 
 def hashed_bags(reading: Reading) -> list[Ragged]:
@@ -55,14 +56,14 @@ def _hash_words(tokens: Tokens, space: int, gram: int) -> tuple:
                 extend(seed, _HANDLE) if flags[token] & text.HANDLE else seed, letters, start, end
             )
             count += 1
-            # Letters of a script without spaces make words in twos and threes.
-            following = token + 1
-            while flags[token] & text.UNSPACED and following < min(token + 3, token_rows[row + 1]):
-                if flags[following] != text.UNSPACED:
+            # Letters of a script without spaces make words in twos and threes, also with the numbers among them.
+            has_letter = flags[token] & text.UNSPACED
+            for following in range(token + 1, min(token + 3, token_rows[row + 1]) if flags[token] & _JOINS else 0):
+                has_letter |= flags[following] & text.UNSPACED
+                if not has_letter or flags[following] not in (text.UNSPACED, text.NUMBER):
                     break
-                hashes[count] = extend(hashes[count - 1], letters[starts[following]])
+                hashes[count] = extend_all(hashes[count - 1], letters, starts[following], starts[following + 1])
                 count += 1
-                following += 1
             for first in range(start - 1, end - gram + 2 if 0 < gram <= end - start else start - 1):
                 state = extend(seed, _GRAM)
                 for at in range(first, first + gram):

@@ -18,6 +18,7 @@ from geo_ray.places.tables import CODE, COUNTRY, MAIN, STATE, TOWN, VICINITY, Na
 from geo_ray.text import tokens as text
 from geo_ray.text.hashing import SEED, build_index, extend_all, find, hash_names
 from geo_ray.text.tokens import Tokens
+from geo_ray.text.words import join_words
 
 # The fields that are searched, and the kind of evidence that each gives.
 FIELDS = {"user_location": LOCATION, "user_description": DESCRIPTION, "user_name": DESCRIPTION, "text": TEXT}
@@ -46,6 +47,7 @@ class NameMatcher:
     def __call__(self, field: str, tokens: Tokens, contexts: Contexts) -> Matches:
         names, places = self._earth.names, self._earth.places
         in_prose = field != "user_location"
+        tokens = join_words(tokens) if in_prose else tokens
         mentions = find_mentions(tokens, names, in_prose)
         senses = weigh_senses(mentions, tokens.flags, names, places, contexts, in_prose)
         number = list(FIELDS).index(field)

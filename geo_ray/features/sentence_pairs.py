@@ -103,10 +103,11 @@ class SentencePairs:
 
     @functools.cached_property
     def _template(self) -> _Template:
+        asked = {"return_special_tokens_mask": True, "return_token_type_ids": True}
         with _ONE_THREAD:
-            one, two = (self._tokenizer(*texts, return_special_tokens_mask=True) for texts in (["a"], ["a", "a"]))
+            one, two = (self._tokenizer(*texts, **asked) for texts in (["a"], ["a", "a"]))
         (before, after_one), (_, between, after_two) = _around_words(one), _around_words(two)
-        types = two.get("token_type_ids", [])
+        types = two["token_type_ids"]
         first_sentence = len(one["input_ids"]) - len(after_one)
         return _Template(before, after_one, between, after_two, types.index(1) - first_sentence if 1 in types else None)
 

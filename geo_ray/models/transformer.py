@@ -18,6 +18,7 @@ MARKERS = START, END, MENTION
 PADDED_TO = 8
 # On a CPU, as many as stay in its cache.
 TOKENS_AT_ONCE = {"cpu": 1024, "cuda": 32_768}
+_ATTENTION_DROPOUTS = "attention_probs_dropout_prob", "attention_dropout"
 # One pass uses every core, and two at once would fight over them.
 _ONE_PASS = threading.Lock()
 
@@ -26,6 +27,8 @@ class TransformerEncoder(nn.Module):
     def __init__(self, config: EncoderConfig, architecture: Any, entity_width: int | None) -> None:
         """`entity_width` is None with no entities, and 0 where they come as words. The body's weights are not set."""
         super().__init__()
+        if not config.attention_dropout:
+            architecture.update({name: 0.0 for name in _ATTENTION_DROPOUTS if hasattr(architecture, name)})
         with no_init_weights():
             self.body = AutoModel.from_config(architecture, dtype=torch.float32).requires_grad_(False)
         self.config, self.width, self.dropout = config, architecture.hidden_size, nn.Dropout(config.dropout)
@@ -35,7 +38,7 @@ class TransformerEncoder(nn.Module):
         self._tuned = list(layers)[max(len(layers) - len(config.layer_rates), 0) :]
         for layer, rate in zip(reversed(self._tuned), reversed(config.layer_rates), strict=False):
             layer.requires_grad_(True).learning_rate = rate  # type: ignore[assignment]
-        self._has_pooler = config.pooling == "first" and getattr(self.body, "pooler", None) is not None
+        self._has_pooler = getattr(self.body, "pooler", None) is not None
         if self._has_pooler:
             self.body.pooler.requires_grad_(True)
 
@@ -55,7 +58,7 @@ class TransformerEncoder(nn.Module):
         return self
 
     def embed(self, batch: Batch) -> Tensor:
-        """tokens: [all tokens], with markers below 0; vectors: [VECTOR tokens * entity width] -> [all tokens, width]."""
+        """tokens: [all tokens], markers below 0; vectors: [VECTOR tokens * entity width] -> [all tokens, width]."""
         tokens = batch["tokens"].long()
         embedded = self.body.get_input_embeddings()(tokens.clamp(min=0))
         if self.markers is not None:
@@ -105,8 +108,6 @@ class TransformerEncoder(nn.Module):
     def _pool(self, embedded: Tensor, types: Tensor, present: Tensor) -> Tensor:
         sentences = {"token_type_ids": types.long()} if self._has_types else {}
         output = self.body(inputs_embeds=embedded, attention_mask=present.long(), **sentences)
-        if self.config.pooling == "mean":
-            return (output.last_hidden_state.float() * present[..., None]).sum(1) / present.sum(1, keepdim=True)
         return output.pooler_output if self._has_pooler else output.last_hidden_state[:, 0]
 
     @functools.cached_property

@@ -5,49 +5,109 @@ from typing import Any
 
 import polars as pl
 
+from geo_ray.config import EntitiesConfig, Unit, with_settings
 from geo_ray.corpus_scorer import score_users
+from geo_ray.entities.given_links import read_links, with_links
+from geo_ray.entities.linker import Linker
 from geo_ray.errors import UsageError
 from geo_ray.evaluation.metrics import measure
+from geo_ray.evaluation.tables import by_mentions, by_region, sign_test
 from geo_ray.features.given import read_labels
+from geo_ray.features.reading import Reading, in_batches
 from geo_ray.locator import Locator, choose_by, unit_of
 from geo_ray.pipelines.engine import read_corpus
+from geo_ray.places.gazetteer import gazetteer
 from geo_ray.posts.archive import open_archive
 from geo_ray.posts.labels import NO_LABELS, examples_of
 from geo_ray.posts.subjects import by_unit
 from geo_ray.posts.tally import Tallies
 from geo_ray.posts.user_table import relabel
 from geo_ray.progress import log
+from geo_ray.saved_model import Model
+from geo_ray.shards import Shards
+from geo_ray.text.hashing import hash_exactly
 
 
-def evaluate_archive(inputs: Sequence[str], locator: Locator, alone: bool = False) -> tuple[dict[str, Any], Tallies]:
+def evaluate_archive(
+    inputs: Sequence[str], locator: Locator, alone: bool = False, against: Model | None = None, links: str | None = None
+) -> tuple[dict[str, Any], Tallies]:
     """Users who are scored `alone` learn nothing from the other users of the archive."""
-    config, scorer, accounts = locator.config, locator.scorer, locator.model.accounts
+    config, areas = locator.config, locator.scorer.areas
     archive = open_archive(inputs, config.input, config.runtime.split_bytes)
-    scorer.prepare()
-    labels = read_labels(config, scorer.areas)
-
-    def judge(subjects: pl.DataFrame) -> pl.DataFrame:
-        outcomes = scorer.judge(subjects)
-        known = accounts.locates(scorer.usable(subjects)["accounts"]) if accounts and "accounts" in subjects else False
-        return outcomes.with_columns(is_known=known)
+    locators = [locator]
+    if against:
+        locators.append(Locator(against, with_settings(config, {"regions.scheme": "cities"}), areas))
+    if links and not any(own.model.uses_links for own in locators):
+        raise UsageError("--links is for a model that takes entities, and this one does not. Add --kb.")
+    given = [_read_links(links, own) for own in locators]
+    for own in locators:
+        own.scorer.prepare()
+    labels = read_labels(config, areas)
 
     with read_corpus(archive, config.input, config.runtime) as (posts, tallies):
         unit = unit_of(choose_by(config.by, locator.model.unit, tallies.has_users))
-        extras = scorer.extras(by_user=unit == "user")
-        together = unit == "user" and "contacts" in extras and not alone
+        if links and unit != "post":
+            raise UsageError("--links names the mentions of single posts. Add --by post.")
+        posts = posts.map(lambda own: relabel(own, labels))
+        outcomes, *others = (_outcomes(posts, *own, unit, alone) for own in zip(locators, given, strict=True))
 
-        def subjects(own: pl.DataFrame) -> pl.DataFrame:
-            return examples_of(relabel(own, labels), unit, extras, config.labels.rule, everyone=together)
+    figures = {"by": unit, **measure(outcomes), **(by_mentions(outcomes) if unit == "post" else {})}
+    figures["regions"] = by_region(outcomes, areas.names if areas else gazetteer().descriptions["title"])
+    figures["named_regions"] = bool(areas and areas.are_named)
+    return figures | ({"against": _compare(outcomes, others[0])} if others else {}), tallies
 
-        if together:
-            # Without votes to cast, the unlabelled users need no answer.
-            summarise = scorer.summarise if accounts else lambda users: users
-            judged = score_users(posts, scorer, subjects, summarise, judge, "Scoring")
-        else:
-            judged = posts.regroup(by_unit(unit), lambda own: judge(subjects(own)), "Scoring")
-        outcomes = judged.collect()
+
+def _read_links(path: str | None, locator: Locator) -> pl.DataFrame | None:
+    linker = locator.model.linker
+    return read_links(path, locator.config.input.encoding, linker.catalogue) if path and linker else None
+
+
+def _outcomes(posts: Shards, locator: Locator, links: pl.DataFrame | None, unit: Unit, alone: bool) -> pl.DataFrame:
+    scorer, accounts, rule = locator.scorer, locator.model.accounts, locator.config.labels.rule
+    linker, extras = scorer.model.linker or Linker(EntitiesConfig(), None), scorer.extras(by_user=unit == "user")
+    together = unit == "user" and "contacts" in extras and not alone
+
+    def subjects(own: pl.DataFrame) -> pl.DataFrame:
+        return examples_of(own, unit, extras, rule, everyone=together)
+
+    def judge(examples: pl.DataFrame) -> pl.DataFrame:
+        examples = scorer.usable(examples)
+        if links is not None:
+            examples = with_links(examples, Reading(examples).field("text"), links)
+        outcomes = scorer.judge(examples).with_columns(
+            subject=hash_exactly(examples[f"{unit}_id"]),
+            is_known=accounts.locates(examples["accounts"]) if accounts and "accounts" in examples else False,
+        )
+        return outcomes.with_columns(mentions=_count_mentions(examples, linker)) if unit == "post" else outcomes
+
+    if together:
+        # Without votes to cast, the unlabelled users need no answer.
+        summarise = scorer.summarise if accounts else lambda users: users
+        outcomes = score_users(posts, scorer, subjects, summarise, judge, "Scoring").collect()
+    else:
+        outcomes = posts.regroup(by_unit(unit), lambda own: judge(subjects(own)), "Scoring").collect()
     if outcomes.is_empty():
         raise UsageError(f"There is nothing to evaluate against. {NO_LABELS}")
     if known := outcomes["is_known"].sum():
         log.warning(f"The model was given the homes behind {known:,} of these {unit}s, so the figures flatter it.")
-    return {"by": unit, **measure(outcomes)}, tallies
+    if links is not None and (unused := links["entity"].count() - outcomes["mentions"].sum()) > 0:
+        log.warning(f"{unused:,} of the {links['entity'].count():,} given links are in no post that was scored.")
+    return outcomes
+
+
+def _count_mentions(examples: pl.DataFrame, linker: Linker) -> pl.Series:
+    return pl.concat(Reading(batch, linker).links.counts(len(batch)) for batch in in_batches(examples))
+
+
+def _compare(outcomes: pl.DataFrame, others: pl.DataFrame) -> dict[str, Any]:
+    """The other model's figures, and sign tests on what the confidence promises: the right area, or within 161 km."""
+    # Posts that share an id come in the same order both times.
+    own, other = (frame.sort("subject", maintain_order=True) for frame in (outcomes, others))
+    if not own["subject"].equals(other["subject"]):
+        raise UsageError("The two models can be scored on different subjects here. Give both one --regions.")
+    figures = {**measure(other), "sign_test": sign_test(own["as_promised"], other["as_promised"])}
+    if "mentions" in own:
+        figures |= by_mentions(other.with_columns(own["mentions"]))
+        with_mentions = (frame["as_promised"].filter(own["mentions"] > 0) for frame in (own, other))
+        figures["with_mentions"]["sign_test"] = sign_test(*with_mentions)
+    return figures

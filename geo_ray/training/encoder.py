@@ -36,6 +36,9 @@ def train_encoders(
     An encoder that answers alone leaves the calibration users unseen instead.
     """
     settings, blocks = config.encoder, materials.inputs.blocks()
+    if config.regions.scheme and prepared.areas and prepared.areas.are_named:
+        # Among areas that the user names, a neighbour is as wrong as any other.
+        settings = settings.model_copy(update={"smoothing": 0})
     blueprint = replace(materials.blueprint, config=settings)
     lineage, xyz = _describe_classes(materials.classes, prepared.areas, settings)
     roles, folds = ([FIT, CALIBRATION], settings.folds) if config.evidence.enabled else ([FIT], 0)

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 import polars as pl
 
+from geo_ray.arrays import rows_of
 from geo_ray.config import InputConfig
 from geo_ray.entities.build.listing import Listing
 from geo_ray.entities.knowledge_base import AREA
@@ -16,10 +17,14 @@ from geo_ray.places.regions.prefectures import prefecture_areas, prefecture_stat
 from geo_ray.posts.geotags import is_on_map
 from geo_ray.posts.schema import KEPT
 from geo_ray.posts.side_table import read_side_table, refuse_rows
+from geo_ray.text.tokens import tokenise_with_origins
+from geo_ray.text.words import join_words
 
 SETTLEMENTS = "municipality", "city", "town", "village", "ward"
 # For a row that gives no size. One that is named after the town that it lies in gets a share of that town's.
-SIZES, OTHER_SIZE, NAMESAKE_SHARE = {**dict.fromkeys(SETTLEMENTS, 20_000), "station": 3000}, 1000, 0.1
+SIZES, OTHER_SIZE, NAMESAKE_SHARE = {**dict.fromkeys(SETTLEMENTS, 20_000), "station": 3000, "mountain": 3000}, 1000, 0.1
+# A word of a name, as 小泉 is of 陸前小泉, hints at its place, unless names in many regions have it.
+WORD_SHARE, LARGEST_FOR_WORDS, MOST_REGIONS_OF_WORD = 0.2, 3000, 6
 _JAPANESE = r"[\p{Han}\p{Hiragana}\p{Katakana}ー]"
 # How posts shorten or extend a name: for which kinds, the pattern, its replacement, and how much less it then says.
 _VARIANTS = (
@@ -116,11 +121,24 @@ def _with_titles(places: pl.DataFrame, taken: pl.Series) -> pl.DataFrame:
 
 def _mentions(places: pl.DataFrame) -> pl.DataFrame:
     listed = pl.concat_list(pl.col("name").str.split("／"), pl.col("aliases").str.split("|"))
-    names = places.select("title", "kind", "size", mention=listed).explode("mention")
+    names = places.select("title", "kind", "size", "state", mention=listed).explode("mention")
     mention = pl.col("mention")
     names = names.with_columns(mention.str.strip_chars())
     for kinds, pattern, replacement, share in _VARIANTS:
         own = names.filter(mention.str.contains(pattern), pl.col("kind").is_in(kinds) if kinds else True)
         names = pl.concat([names, own.with_columns(mention.str.replace(pattern, replacement), pl.col("size") * share)])
-    names = names.filter(mention != "").group_by("title", "mention", maintain_order=True).agg(pl.max("size"))
+    names = names.filter(mention != "")
+    names = pl.concat([names, _words_of(names)]).group_by("title", "mention", maintain_order=True).agg(pl.max("size"))
     return names.with_columns(links=None)
+
+
+def _words_of(names: pl.DataFrame) -> pl.DataFrame:
+    letters, origins = tokenise_with_origins(names["mention"])
+    words, mention = join_words(letters), pl.col("mention")
+    start, end = origins[words.starts[:-1], 0], origins[words.starts[1:] - 1, 1]
+    parts = names[rows_of(words.rows)].with_columns(
+        mention.cast(pl.Binary).bin.slice(pl.Series(start), pl.Series(end - start)).cast(pl.String),
+        pl.col("size").clip(0, LARGEST_FOR_WORDS) * WORD_SHARE,
+    )
+    is_local = pl.col("state").n_unique().over("mention") <= MOST_REGIONS_OF_WORD
+    return parts.filter(mention.str.contains(f"^{_JAPANESE}{{2,}}$")).filter(is_local)

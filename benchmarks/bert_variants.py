@@ -1,0 +1,70 @@
+"""Train the plain transformer and each entity variant on the monuments, and compare them on its dev texts.
+
+python benchmarks/bert_variants.py DATA --models FOLDER
+"""
+
+import time
+from pathlib import Path
+
+import polars as pl
+from accuracy import parse_arguments
+
+import geo_ray
+from geo_ray.config import Config
+from geo_ray.evaluation.tables import sign_test
+from geo_ray.features.reading import Reading
+from geo_ray.pipelines.engine import read_in_threads
+from geo_ray.pipelines.kb import build_kb
+from geo_ray.posts.archive import open_archive
+from geo_ray.posts.labels import examples_of
+
+# The paper's rates are for 31,000 steps, and these texts make 190. Chosen on texts held out of train.
+SMALL_CORPUS = {
+    "encoder.name": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "encoder.layer_rates": [1e-4, 2e-4, 4e-4, 1e-3],
+    "encoder.learning_rate": 2e-3,
+}
+REPRESENTATIONS = "MentionVec", "EntityVec", "ConvertedEntityVec", "ConvertedBERTVec"
+VARIANTS = {
+    "plain": {"representation": "none"},
+    **{
+        f"{representation}, {position}": {"representation": representation, "position": position}
+        for representation in REPRESENTATIONS
+        for position in ("concat", "infuse")
+    },
+    "ConvertedBERTVec, concat, with GiNZA": {"finder": "ginza"},
+    "ConvertedBERTVec, concat, with context and all regions": {"context": True, "all_regions": True},
+}
+
+
+def labelled_posts(file: Path) -> pl.DataFrame:
+    config = Config()
+    posts, _ = read_in_threads(open_archive([str(file)], config.input, config.runtime.split_bytes), config.input)
+    return examples_of(posts.collect(), "post")
+
+
+def main() -> None:
+    arguments = parse_arguments(__doc__)
+    japan, kb, is_right = arguments.data / "japan", arguments.models / "kb", {}
+    build_kb([str(japan / "places.csv")], str(kb), Config(), replace=True)
+    train, dev = (japan / "monuments" / f"{split}.jsonl" for split in ("train", "dev"))
+    posts = labelled_posts(dev)
+    columns = "model", "accuracy", "with a link", "linked", "p against plain", "p against MentionVec", "seconds"
+    print(f"| {' | '.join(columns)} |\n|{' --- |' * len(columns)}")
+    for name, entities in VARIANTS.items():
+        started, settings = time.perf_counter(), {**SMALL_CORPUS, "entities": {"finder": "dictionary", **entities}}
+        options = {"preset": "bert", "regions": "prefectures", "kb": kb, "settings": settings}
+        locator = geo_ray.train(train, arguments.models / "bert", dev=dev, replace=True, **options)
+        seconds, right = time.perf_counter() - started, locator.scorer.judge(posts)["in_region"]
+        is_right[name], is_linked = right, Reading(posts, locator.model.linker).links.counts(len(posts)) > 0
+        rivals = "plain", f"MentionVec, {entities.get('position', 'concat')}"
+        tests = (
+            f"{sign_test(right, is_right[rival])['p_value']:.2g}" if rival in is_right and rival != name else ""
+            for rival in rivals
+        )
+        shares = (f"{100 * own.mean():.1f}" for own in (right, right.filter(is_linked), is_linked))
+        print(f"| {' | '.join([name, *shares, *tests])} | {seconds:.0f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
