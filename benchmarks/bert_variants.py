@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 from accuracy import parse_arguments
+from transformer_speed import SMALL_CORPUS
 
 import geo_ray
 from geo_ray.config import Config
@@ -18,12 +19,6 @@ from geo_ray.pipelines.kb import build_kb
 from geo_ray.posts.archive import open_archive
 from geo_ray.posts.labels import examples_of
 
-# The paper's rates are for 31,000 steps, and these texts make 190. Chosen on texts held out of train.
-SMALL_CORPUS = {
-    "encoder.name": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-    "encoder.layer_rates": [1e-4, 2e-4, 4e-4, 1e-3],
-    "encoder.learning_rate": 2e-3,
-}
 REPRESENTATIONS = "MentionVec", "EntityVec", "ConvertedEntityVec", "ConvertedBERTVec"
 VARIANTS = {
     "plain": {"representation": "none"},

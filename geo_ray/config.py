@@ -140,7 +140,7 @@ class EncoderConfig(Schedule):
     name: str = "tohoku-nlp/bert-base-japanese-v3"  # on the Hugging Face Hub, or a folder
     max_length: int = Field(default=512, ge=16)
     layer_rates: list[PositiveFloat] = [5e-6, 1e-5, 2e-5, 5e-5]  # for the top layers; those below them are frozen
-    attention_dropout: bool = False  # it rules out the fused attention kernel, which halves a CPU's speed
+    attention_dropout: bool = False  # it rules out the fused attention kernel, which slows a CPU
     cache_megabytes: int = Field(default=2000, ge=0)  # of what the frozen layers make, in each worker
 
 

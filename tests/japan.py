@@ -18,6 +18,26 @@ PLACES = """name,kind,prefecture,lat,lon,size
 ユニバーサル・スタジオ,landmark,大阪府,34.665,135.432,
 Gaslight Pier,landmark,,41.89,-87.6,
 """
+PAGES = {
+    "成田国際空港": "{{Otheruses|東京都の空港}}{{空港|座標={{ウィキ座標2段度分秒|35|45|0|N|140|23|15|E}}}}"
+    "'''成田国際空港'''は[[千葉県]][[成田市]]にある。東京都から遠い。",
+    "成田空港": "#成田国際空港",
+    "新東京空港": "#成田空港",
+    "成田市": "成田市は千葉県の市。[[成田国際空港]]がある。",
+    "蔵王連峰": "[[ファイル:a.jpg|thumb|[[福島県]]から]]蔵王連峰は[[宮城県]]と山形県の境にある。秋田県にはない。",
+    "府中の森": "東京都府中市の森。",
+    "リヨン": "{{Coord|45.76|4.84|display=title}}リヨンは都市。神奈川県に姉妹都市がある。",
+    "架空太郎": "架空太郎は画家。新潟県出身。",
+    "数学": "[[数]]の学問。<!-- [[成田市|成田]] 千葉県 -->",
+    "旅行記": "[[成田国際空港|成田]]" * 100
+    + "[[成田空港#歴史|成田]]" * 30
+    + "[[新東京空港|成田]]" * 20
+    + "[[成田国際空港]]" * 45
+    + "[[成田国際空港|あの空港]][[成田国際空港|あの空港]][[新東京空港]][[成田国際空港|国際]]"
+    + "[[成田市|成田]]" * 3
+    + "[[蔵王連峰|蔵王]]",
+    "Wikipedia:案内": "[[成田市|成田]]は千葉県。",
+}
 SIGHTS = {
     "蔵王": "宮城県",
     "鞆の浦": "広島県",
@@ -27,7 +47,13 @@ SIGHTS = {
 }
 PHRASES = "{}に着いた", "今日は{}です", "{}で写真を撮った", "これから{}へ行く"
 LETTERS = sorted(set("".join([*SIGHTS, *SIGHTS.values(), *PHRASES, "成田千葉山形東京都雪だとからa0123456789[]SEP"])))
-TINY = {"hidden_size": 16, "num_attention_heads": 2, "intermediate_size": 32, "num_hidden_layers": 6}
+TINY = {"hidden_size": 32, "num_attention_heads": 2, "intermediate_size": 32, "num_hidden_layers": 3}
+
+
+def bert_settings(folder, **entities):
+    """A tiny encoder starts at random, so it needs larger steps than a pretrained one."""
+    encoder = {"name": folder, "learning_rate": 0.01, "layer_rates": [0.002] * 2, "epochs": 20, "batch_size": 16}
+    return {"encoder": encoder, "entities": {"finder": "dictionary", **entities}}
 
 
 def sightseeing(count, sights=SIGHTS, seed=0):
@@ -72,9 +98,12 @@ def as_xml(pages):
 
 
 def as_cirrus(pages, with_redirect_records=False):
+    def end_of(title):
+        return end_of(pages[title][1:]) if pages[title].startswith("#") else title
+
     records = []
     for title, text in pages.items():
-        redirects = [{"namespace": 0, "title": own} for own, target in pages.items() if target == f"#{title}"]
+        redirects = [{"namespace": 0, "title": own} for own in pages if own != title and end_of(own) == title]
         record = {"title": title, "namespace": 4 * title.startswith("Wikipedia:"), "source_text": text}
         if not text.startswith("#"):
             records += [{"index": {"_id": title}}, {**record, "redirect": redirects, "incoming_links": 999}]

@@ -7,8 +7,10 @@ from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
-from transformers import AutoModel
+from transformers import AttentionInterface, AttentionMaskInterface, AutoModel
 from transformers.initialization import no_init_weights
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
+from transformers.masking_utils import sdpa_mask
 
 from geo_ray.config import END, KEYS, MENTION, START, VECTOR, EncoderConfig
 from geo_ray.models.batch import LENGTHS, Batch
@@ -23,6 +25,19 @@ _ATTENTION_DROPOUTS = "attention_probs_dropout_prob", "attention_dropout"
 _ONE_PASS = threading.Lock()
 
 
+def _attend(module: nn.Module, query: Tensor, key: Tensor, value: Tensor, *mask: Any, **options: Any) -> Any:
+    """On a CPU, fused attention is several times slower to train in half precision than in singles."""
+    if not (query.is_cpu and query.requires_grad):
+        return sdpa_attention_forward(module, query, key, value, *mask, **options)
+    with torch.autocast("cpu", enabled=False):
+        return sdpa_attention_forward(module, query.float(), key.float(), value.float(), *mask, **options)
+
+
+_ATTENTION = "geo_ray_sdpa"
+AttentionInterface.register(_ATTENTION, _attend)
+AttentionMaskInterface.register(_ATTENTION, sdpa_mask)
+
+
 class TransformerEncoder(nn.Module):
     def __init__(self, config: EncoderConfig, architecture: Any, entity_width: int | None) -> None:
         """`entity_width` is None with no entities, and 0 where they come as words. The body's weights are not set."""
@@ -31,6 +46,8 @@ class TransformerEncoder(nn.Module):
             architecture.update({name: 0.0 for name in _ATTENTION_DROPOUTS if hasattr(architecture, name)})
         with no_init_weights():
             self.body = AutoModel.from_config(architecture, dtype=torch.float32).requires_grad_(False)
+        if self.body.config._attn_implementation == "sdpa":
+            self.body.set_attn_implementation(_ATTENTION)
         self.config, self.width, self.dropout = config, architecture.hidden_size, nn.Dropout(config.dropout)
         self._has_types = getattr(architecture, "type_vocab_size", 0) > 1
         lists = [own for own in self.body.modules() if isinstance(own, nn.ModuleList)]

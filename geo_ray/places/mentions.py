@@ -10,7 +10,7 @@ from geo_ray.text import tokens as text
 from geo_ray.text.hashing import SEED, extend_all, find
 from geo_ray.text.tokens import Tokens
 
-_RANK_LETTERS = tuple(map(ord, RANKS))
+_RANK_LETTERS, _LAST_LETTERS = tuple(map(ord, RANKS)), tuple(map(ord, RANKS + "都道"))
 # In prose, a name is skipped when its `distinctness` is below these.
 CAPITALISED_FLOOR, LOWER_CASE_FLOOR = 0.0, 1.2
 
@@ -49,8 +49,9 @@ def _find_mentions(tokens: Tokens, names: Names, in_prose: bool, unspaced_floor:
                 if not (goes_on[entry] if entry >= 0 else spelled_out and not flags[token] & text.UNSPACED):
                     break
             if name >= 0 and (not in_prose or distinctness[name] >= _floor(flags[first], unspaced_floor)):
-                if end < last and flags[end] == text.UNSPACED and letters[starts[end]] in _RANK_LETTERS:
-                    end += 1
+                # A name has one rank: the 町 after 東京都 starts 町田.
+                if end < last and flags[end] == text.UNSPACED and letters[starts[end] - 1] not in _LAST_LETTERS:
+                    end += letters[starts[end]] in _RANK_LETTERS
                 found[0, count], found[1, count], found[2, count] = name, first, end
                 count += 1
             first = end

@@ -17,11 +17,13 @@ from geo_ray.models.ranker import Ranker
 from geo_ray.pipelines.ddp import plan_workers, run_workers
 from geo_ray.pipelines.evaluate import evaluate_archive
 from geo_ray.pipelines.inspect import inspect_archive
+from geo_ray.pipelines.kb import build_kb
 from geo_ray.pipelines.locate import locate_archive
 from geo_ray.places.gazetteer import gazetteer
 from geo_ray.posts.synthetic import synthetic_tweets
 from geo_ray.training.loop import Lesson
 from tests.helpers import QUICK, TINY_FUSION, box_feature, gps, read_output, tweet, write_geojson, write_lines
+from tests.japan import PAGES, as_xml, bert_settings, sightseeing
 
 pytestmark = pytest.mark.usefixtures("cluster")
 TWEETS = list(synthetic_tweets(4000, geotagging=0.2, seed=2))
@@ -163,3 +165,33 @@ def test_training_without_geotags_points_to_the_built_in_model(tmp_path):
     with pytest.raises(geo_ray.UsageError, match=r"(?s)No post has a usable geotag.*built-in"):
         geo_ray.train(write_lines(tmp_path / "a.jsonl", synthetic_tweets(50, geotagging=0)), tmp_path / "model")
     assert not (tmp_path / "model").exists()
+
+
+def test_a_knowledge_base_is_the_same_on_ray_and_a_cut_dump_is_named(tmp_path):
+    titles = list(PAGES)
+    for number in range(2):
+        (tmp_path / f"{number}.xml").write_bytes(as_xml({title: PAGES[title] for title in titles[number::2]}))
+
+    def build(engine):
+        config = load_config(settings={"runtime.engine": engine})
+        return build_kb([str(tmp_path / "*.xml")], str(tmp_path / engine), config, replace=True)
+
+    assert build("ray").about == build("process").about
+    (tmp_path / "1.xml").write_bytes(as_xml(PAGES)[:-30])
+    with pytest.raises(geo_ray.UsageError, match=r"1\.xml is cut short"):
+        build("ray")
+
+
+def test_the_transformer_trains_on_two_workers_and_links_on_ray(tmp_path, tiny_bert, kb_folder):
+    # Most batches have no entity, and so nothing for the projection to learn from.
+    plain = [{"id": f"p{number}", "text": f"雪だ{number}", "region": "沖縄県"} for number in range(60)]
+    archive = write_lines(tmp_path / "a.jsonl", [*sightseeing(6), *plain])
+    settings = {**bert_settings(tiny_bert, representation="EntityVec"), "encoder.epochs": 3, "train.workers": 2}
+    geo_ray.train(archive, tmp_path / "m", preset="bert", regions="prefectures", kb=kb_folder, settings=settings)
+
+    posts = [{"id": post["id"], "text": post["text"]} for post in sightseeing(20)]
+    source = str(write_lines(tmp_path / "b.jsonl", posts))
+    for model, finder in (tmp_path / "m", "dictionary"), (None, "ginza"):
+        locator = geo_ray.load(model, kb=kb_folder, settings={"runtime.engine": "ray", "entities.finder": finder})
+        locate_archive([source], str(tmp_path / finder), locator)
+        same_rows(read_output(tmp_path / finder), pl.from_pandas(locator.locate(posts)))

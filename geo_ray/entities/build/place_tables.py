@@ -63,6 +63,7 @@ def read_places(paths: Sequence[str], encoding: str, taken: pl.Series) -> Listin
     is_size = (size.is_finite() & (size >= 0)).fill_null(False)
     refuse_rows(rows.filter(pl.col("size").is_not_null() & ~is_size), "the `size` is not a number of people")
     has_point = is_on_map(pl.col("lat"), pl.col("lon"))
+    refuse_rows(rows.filter(~has_point, pl.col("lat") != 0), "`lat` and `lon` are not a point on the map")
     rows = rows.with_columns(
         pl.when(has_point).then(pl.col("lat", "lon")), pl.col("kind").str.to_lowercase().fill_null("place"), size=size
     )

@@ -44,22 +44,22 @@ def read_vectors(path: str, titles: pl.Series) -> np.ndarray:
 
 @dataclass(frozen=True)
 class _Sentences:
-    """A page's links, with its own entity always in sight; then each row of a table."""
+    """Kept as arrays, which take a tenth of the memory that lists would."""
 
-    pages: Sequence[Block]
-    tokens: dict[str, int]
-    rows: list[list[int]]
+    arrays: list[np.ndarray]
 
     def __iter__(self) -> Iterator[list[int]]:
-        for block in self.pages:
-            for title, linked in block().sort("title").select("title", "linked").iter_rows():
-                known = [self.tokens[name] for name in linked or () if name in self.tokens]
-                yield [
-                    token
-                    for at in range(0, len(known), WINDOW)
-                    for token in (self.tokens[title], *known[at : at + WINDOW])
-                ]
-        yield from self.rows
+        return (array.tolist() for array in self.arrays)
+
+
+def _linked_from(pages: Sequence[Block], tokens: dict[str, int]) -> list[np.ndarray]:
+    """Each page's links, with its own entity always in sight."""
+    sentences = {}
+    for block in pages:
+        for title, linked in block().select("title", "linked").iter_rows():
+            known = np.array([tokens[name] for name in linked or () if name in tokens], np.int32)
+            sentences[title] = np.insert(known, np.arange(0, len(known), WINDOW), tokens[title])
+    return [sentences[title] for title in sorted(sentences)]
 
 
 def train_vectors(pages: Sequence[Block], spellings: pl.DataFrame, titles: pl.Series, rows: pl.DataFrame) -> np.ndarray:
@@ -71,8 +71,8 @@ def train_vectors(pages: Sequence[Block], spellings: pl.DataFrame, titles: pl.Se
         [tokens[title], kinds[kind], *(tokens[own["region"]] for own in regions)]
         for title, kind, regions in rows.select("title", "kind", "regions").iter_rows()
     ]
-    sentences = _Sentences(pages, tokens, listed)
-    epochs = min(max(TOKENS_TO_READ // (sum(map(len, sentences)) + 1), LEAST_EPOCHS), MOST_EPOCHS)
+    sentences = _Sentences([*_linked_from(pages, tokens), *map(np.array, listed)])
+    epochs = min(max(TOKENS_TO_READ // (sum(map(len, sentences.arrays)) + 1), LEAST_EPOCHS), MOST_EPOCHS)
     workers = 1 if len(titles) <= REPEATABLE_ENTITIES else pl.thread_pool_size()
     settings = {"window": WINDOW, "epochs": epochs, "sample": 0, "workers": workers}
     return skip_gram(sentences, len(titles) + len(kinds), WIDTH, **settings)[: len(titles)]

@@ -1,6 +1,7 @@
 """Schemes that are made of shapes: k-d cells, and a user's own polygons."""
 
 import functools
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ from geo_ray.places.lookup import places_named
 # Outlines are simplified, so a harbour or a beach often lies just outside its own region.
 SHORE_DEGREES = 0.02
 CITY_SIZED_KM, MOST_PEOPLE = 50, 0.85
+_RANK = re.compile(r"(?i)[ -](prefecture|metropolis|ken|fu|to)$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +42,7 @@ class Areas:
         """The area of each name, or -1. Any of a place's names will do: 東京都, Tokyo or JP-13."""
         spelled = {name: area for area, name in enumerate(self.names)}
         meant = {place: area for area, place in enumerate(self._places) if place >= 0}
-        places = places_named(names, self._countries)
+        places = places_named([_RANK.sub("", name) for name in names], self._countries)
         return np.array([spelled.get(n, meant.get(p, -1)) for n, p in zip(names, places, strict=True)], int)
 
     def nearest(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
