@@ -121,7 +121,7 @@ class EncoderConfig(Schedule):
     learning_rate: PositiveFloat = 0.005
     weight_decay: float = Field(default=0.05, ge=0)
     # The bag.
-    width: PositiveInt = 64
+    width: PositiveInt | None = None  # unset, 64, or 128 for a small vocabulary
     rarity: float = Field(default=2, ge=0)  # how much more a rare token counts
     field_dropout: float = Field(default=0.15, ge=0, lt=1)
     token_dropout: float = Field(default=0.2, ge=0, lt=1)

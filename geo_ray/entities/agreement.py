@@ -6,7 +6,7 @@ from geo_ray.arrays import kernel
 from geo_ray.places.distance import chord_km, falloff
 
 # How much likelier a candidate becomes for another that is in its region, and for one that is close by.
-SAME_REGION, CLOSE_BY, CLOSE_KM = 8.0, 30.0, 20
+SAME_REGION, CLOSE_BY, CLOSE_KM = 3.0, 30.0, 20
 
 
 @kernel

@@ -21,13 +21,14 @@ from geo_ray.places.tables import STATE, TOWN
 FIELDS = "text", "user_location", "user_description"
 # BACKGROUND is the profile location as the gazetteer reads it, which only helps to choose among candidates.
 IN_TEXT, IN_LOCATION, IN_DESCRIPTION, BACKGROUND = range(4)
-FIELD_LOG_ODDS = -2.0, -0.8, -2.5, -0.8
+FIELD_LOG_ODDS = -1.7, -0.8, -2.5, -0.8
 # The column of subjects that holds given links: lists of `start`, `end`, `mention` and `entity`.
 GIVEN = "links"
 GIVEN_ODDS = 10.0
+SIZE_POWER = 0.6  # a place ten times as large is meant four times as often
 MOST_NAMES = 48  # in one field of one subject
 # The dictionary also finds names that are mostly plain words. Below these odds they are evidence, but no link.
-LINK_ODDS = 0.2
+LINK_ODDS = 0.3
 
 _find_in_profile = functools.partial(find_in_dictionary, in_prose=False)
 
@@ -72,6 +73,7 @@ def _found(find: Finder, texts: pl.Series, catalogue: Catalogue, field: int) -> 
     """A row for each candidate of each mention, which share its `odds` by size. Equal `key`s are one name."""
     spans = find(texts, catalogue.names)
     mention, entity, size = catalogue.candidates(spans.name)
+    size = size**SIZE_POWER
     odds = np.exp(FIELD_LOG_ODDS[field] + log_odds(spans, texts, catalogue.names))[mention]
     columns = {**{name: column[mention] for name, column in spans._asdict().items()}, "entity": entity}
     key = -1 - pl.col("name") if field == BACKGROUND else pl.col("name")

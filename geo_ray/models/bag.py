@@ -7,13 +7,15 @@ from geo_ray.config import EncoderConfig
 from geo_ray.models.batch import LENGTHS, Batch
 
 COMMONEST = 10
+# A wider embedding is a little more accurate, and with few tokens it costs little.
+NARROW, WIDE, SMALL_VOCABULARY = 64, 128, 30_000
 
 
 class BagEncoder(nn.Module):
     def __init__(self, config: EncoderConfig, vocabulary_size: int) -> None:
         super().__init__()
-        self.config, self.width = config, config.width
-        self.embeddings = nn.Parameter(torch.zeros(max(vocabulary_size, 1), config.width))
+        self.config, self.width = config, config.width or (WIDE if vocabulary_size <= SMALL_VOCABULARY else NARROW)
+        self.embeddings = nn.Parameter(torch.zeros(max(vocabulary_size, 1), self.width))
         # Tokens are numbered from the commonest, so the log of a number is much like an inverse document frequency.
         logs = (torch.arange(len(self.embeddings)) + COMMONEST).log()
         self.rarity: Tensor
@@ -31,4 +33,4 @@ class BagEncoder(nn.Module):
         starts = (sizes.cumsum(0) - sizes).to(tokens.dtype)
         bags = nn.functional.embedding_bag(tokens, self.embeddings, starts, mode="sum", per_sample_weights=weights)
         subjects = len(batch["sizes" + LENGTHS])
-        return (bags * scale[:, None]).view(subjects, len(sizes) // max(subjects, 1), self.config.width).sum(1)
+        return (bags * scale[:, None]).view(subjects, len(sizes) // max(subjects, 1), self.width).sum(1)
