@@ -113,6 +113,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     folder = parser.parse_args().corpus
+    transformers.logging.set_verbosity_error()
     train, dev = (
         [json.loads(line) for line in (folder / f"{own}.jsonl").read_bytes().splitlines()] for own in ("train", "dev")
     )

@@ -1,6 +1,5 @@
-"""Encoders: a network, the inputs that it asks for, and its belief as evidence."""
+"""Encoders: each is a network, and the inputs that it asks for."""
 
-import functools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -8,16 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from geo_ray.arrays import Ragged, in_tiles, kernel
+from geo_ray.arrays import Ragged
 from geo_ray.config import EncoderConfig
 from geo_ray.features.bag import BagVocabulary, bag_tokens
-from geo_ray.features.evidence import Pieces
 from geo_ray.features.fusion import FusionVocabulary, fusion_tokens
-from geo_ray.features.reading import Reading, in_batches
+from geo_ray.features.reading import Reading
 from geo_ray.features.sentence_pairs import SentencePairs
 from geo_ray.features.vocabulary import Uses
 from geo_ray.features.word2vec import word_vectors
-from geo_ray.places.tables import Places
 from geo_ray.posts.contacts import CONTACT_COLUMNS
 from geo_ray.posts.habits import HABITS
 from geo_ray.shards import Block
@@ -27,10 +24,9 @@ if TYPE_CHECKING:
 
     from geo_ray.models.batch import Batch
 
-TOP_CLASSES, TOP_COUNTRIES = 12, 3
-LEAST_BELIEF = 0.002
 # From the inputs, the vocabulary and a seed to some of a network's first weights. Equal ones give the same.
 Pretraining = Callable[[list[Block], np.ndarray, int], dict[str, np.ndarray]]
+Body = tuple[dict[str, bytes], dict[str, np.ndarray]]  # files and weights
 
 
 @dataclass(frozen=True)
@@ -55,8 +51,8 @@ class EncoderKind:
     for_scoring: Callable[["nn.Module", EncoderConfig], None] = lambda network, config: None
     batch_bytes: int | None = None  # for one that needs much memory for each token
     pretraining: Callable[[EncoderConfig], Pretraining | None] = lambda config: None
-    # The files and weights of a model that others trained.
-    pretrained: Callable[[EncoderConfig], tuple[dict[str, bytes], dict[str, np.ndarray]]] = lambda config: ({}, {})
+    # From `encoder.name` to a model that others trained.
+    pretrained: Callable[[str], Body] = lambda name: ({}, {})
 
 
 def _bag_network(plan: Blueprint) -> "nn.Module":
@@ -78,11 +74,11 @@ def _transformer_network(plan: Blueprint) -> "nn.Module":
     return TransformerEncoder(plan.config, architecture_in(plan.files), plan.entity_width)
 
 
-def _transformer_body(config: EncoderConfig) -> tuple[dict[str, bytes], dict[str, np.ndarray]]:
+def _transformer_body(name: str) -> Body:
     from geo_ray.models.pretrained import fetch_pretrained
 
-    files, weights = fetch_pretrained(config.name)
-    return files, {f"body.{name}": values for name, values in weights.items()}
+    files, weights = fetch_pretrained(name)
+    return files, {f"body.{key}": values for key, values in weights.items()}
 
 
 def _in_doubles(network: "nn.Module", config: EncoderConfig) -> None:
@@ -130,6 +126,7 @@ ENCODERS = {
         _transformer_network,
         sequence="tokens",
         for_scoring=_as_trained,
+        batch_bytes=256 << 10,
         pretrained=_transformer_body,
     ),
 }
@@ -163,79 +160,3 @@ class Encoder(Blueprint):
     classes: np.ndarray  # places
     weights: dict[str, np.ndarray]
     head: np.ndarray  # [width + 1, classes]; the last row is the bias
-
-
-class EncoderWitness:
-    """An encoder's likeliest classes, and the rest of its belief by country."""
-
-    def __init__(self, encoder: Encoder, places: Places, is_alone: bool = False) -> None:
-        """An encoder that `is_alone` must name a class, however unsure it is."""
-        self._encoder, self._places, self._least = encoder, places, 0.0 if is_alone else LEAST_BELIEF
-        self._kind = ENCODERS[encoder.config.kind]
-        self._inputs = self._kind.inputs(encoder)
-        by_country = np.argsort(places.country[encoder.classes], kind="stable")
-        self._classes, self._head = (
-            encoder.classes[by_country],
-            np.ascontiguousarray(encoder.head[:, by_country], float),
-        )
-        self._countries, self._country_starts, self._country_of = np.unique(
-            places.country[self._classes], return_index=True, return_inverse=True
-        )
-
-    def __call__(self, reading: Reading, allowed: np.ndarray) -> Pieces:
-        import torch
-
-        from geo_ray.models.batch import to_device
-
-        head = torch.from_numpy(self._head)
-        bias = head[-1] - 1e4 * torch.from_numpy(~allowed[self._classes])
-
-        def summarise(tile: np.ndarray) -> np.ndarray:
-            belief = torch.addmm(bias, torch.from_numpy(tile), head[:-1]).softmax(1).numpy()
-            by_country = np.add.reduceat(belief, self._country_starts, axis=1)
-            return _heaviest(belief, by_country, self._country_of, self._least)
-
-        with torch.inference_mode():
-            size = self._kind.batch_bytes
-            parts = map(Reading, in_batches(reading.subjects, size)) if size else [reading]
-            device = next(self._network.parameters()).device
-            encoded = torch.cat([self._network(to_device(to_batch(self._inputs(part)), device)) for part in parts])
-            summary = in_tiles(
-                summarise, encoded.cpu().to(torch.promote_types(encoded.dtype, torch.float32)).numpy(), 64
-            )
-        row, slot = np.nonzero(summary[:, 1])
-        place = np.concatenate([self._classes, self._countries])[summary[row, 0, slot].astype(int)]
-        reach = self._places.level[self._places.city[place]]
-        return Pieces(row, place, summary[row, 1, slot], reach).where(place >= 0)
-
-    @functools.cached_property
-    def _network(self) -> "nn.Module":
-        network = self._kind.network(self._encoder)
-        self._kind.for_scoring(network, self._encoder.config)
-        set_weights(network, self._encoder.weights, network.state_dict())
-        return network.eval()
-
-
-@kernel
-def _heaviest(belief: np.ndarray, by_country: np.ndarray, country_of: np.ndarray, least: float) -> np.ndarray:
-    """[subjects, (which, weight), slots]. Countries are numbered after the classes."""
-    summary = np.zeros((len(belief), 2, TOP_CLASSES + TOP_COUNTRIES))
-
-    def offer(row: int, first: int, last: int, which: int, weight: float) -> None:
-        slot = last
-        if weight > summary[row, 1, slot]:
-            while slot > first and weight > summary[row, 1, slot - 1]:
-                summary[row, 0, slot], summary[row, 1, slot] = summary[row, 0, slot - 1], summary[row, 1, slot - 1]
-                slot -= 1
-            summary[row, 0, slot], summary[row, 1, slot] = which, weight
-
-    for row, rest in enumerate(by_country):
-        for region in range(belief.shape[1]):
-            if belief[row, region] > least:
-                offer(row, 0, TOP_CLASSES - 1, region, belief[row, region])
-        for slot in range(TOP_CLASSES):
-            rest[country_of[int(summary[row, 0, slot])]] -= summary[row, 1, slot]
-        for country in range(len(rest)):
-            if rest[country] > LEAST_BELIEF:
-                offer(row, TOP_CLASSES, TOP_CLASSES + TOP_COUNTRIES - 1, belief.shape[1] + country, rest[country])
-    return summary

@@ -2,33 +2,28 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 import polars as pl
 
-from geo_ray.config import By, Config, EntitiesConfig, Unit
+from geo_ray.config import By, Config, Unit
 from geo_ray.corpus_scorer import score_users
 from geo_ray.decoding.answers import GEOTAG, Answers
 from geo_ray.decoding.columns import to_columns
-from geo_ray.entities.knowledge_base import load_kb
-from geo_ray.entities.linker import Linker
 from geo_ray.errors import UsageError
 from geo_ray.features.featuriser import without_words
-from geo_ray.features.given import read_known_users
 from geo_ray.features.targets import Truth, place_labels
 from geo_ray.graph.votes import TOLD
+from geo_ray.model_settings import as_configured
 from geo_ray.posts.labels import examples_of, labels_of
 from geo_ray.posts.records import read_records
 from geo_ray.posts.schema import GEOTAG as LABEL
 from geo_ray.posts.schema import KEPT, POST_KEYS
 from geo_ray.posts.subjects import by_unit, distinct_posts, subjects_of
-from geo_ray.progress import log
 from geo_ray.saved_model import Model
 from geo_ray.scorer import Scorer
 from geo_ray.shards import BUCKET, LocalShards, Shards
-from geo_ray.storage import Location
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,7 +36,7 @@ Sink = Callable[[pl.DataFrame, int], pl.DataFrame]
 class Locator:
     def __init__(self, model: Model, config: Config | None = None, areas: "Areas | None" = None) -> None:
         self.config = config or Config()
-        self.model = _with_entity_settings(_with_graph_settings(model, self.config), self.config.entities)
+        self.model = as_configured(model, self.config)
         self.scorer = Scorer(self.model, self.config, areas)
 
     def locate(self, posts: Any, by: By | None = None) -> "pd.DataFrame":
@@ -117,33 +112,6 @@ class Locator:
 def _with_authors(posts: pl.DataFrame) -> pl.DataFrame:
     """A post with no user is taken for the only post of its author."""
     return posts.with_columns(pl.col("user_id").fill_null("\n" + pl.col("post_id")), author="user_id")
-
-
-def _with_graph_settings(model: Model, config: Config) -> Model:
-    accounts = model.accounts if config.graph.enabled else None
-    if not config.graph.known_users:
-        return replace(model, accounts=accounts)
-    if not accounts:
-        raise UsageError("--known-users is evidence from the graph, which this model does not use.")
-    return replace(model, accounts=accounts.with_homes(read_known_users(config)))
-
-
-def _with_entity_settings(model: Model, asked: EntitiesConfig) -> Model:
-    """A model can be given another knowledge base or mention finder. The rest stays as it was trained."""
-    if not (asked.kb or asked.finder):
-        return model
-    own = model.linker or Linker(asked.model_copy(update={"representation": "none"}), None)
-    kb = load_kb(Location.of(asked.kb), with_vectors=False) if asked.kb else own.kb
-    if own.config.has_vectors:
-        if (kb and kb.about["digest"]) != (own.kb and own.kb.about["digest"]):
-            raise UsageError("This model learnt the vectors of another knowledge base, and holds it. Leave out --kb.")
-        kb = own.kb
-    model = replace(
-        model, linker=Linker(own.config.model_copy(update={"finder": asked.finder or own.config.finder}), kb)
-    )
-    if not model.uses_links:
-        log.warning("This model takes neither entities nor evidence, so no link changes its answers.")
-    return model
 
 
 def choose_by(asked: By | None, trained_for: Unit | None, has_users: bool) -> By:

@@ -12,7 +12,8 @@ from geo_ray.decoding.answers import ANSWER_COLUMNS, Answers, Decoder
 from geo_ray.decoding.belief import encoders_belief, rank
 from geo_ray.decoding.elsewhere import Elsewhere
 from geo_ray.decoding.outcomes import outcomes_of
-from geo_ray.encoders import ENCODERS, EncoderWitness
+from geo_ray.encoder_witness import EncoderWitness
+from geo_ray.encoders import ENCODERS
 from geo_ray.entities.ginza import require_ginza
 from geo_ray.features.featuriser import Featuriser, Heard, remember
 from geo_ray.features.reading import in_batches

@@ -1,10 +1,10 @@
 """Fetch a Hugging Face encoder once, and rebuild it anywhere from its files, with no network."""
 
-import functools
 import os
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
@@ -25,20 +25,20 @@ class Pretrained(NamedTuple):
     weights: dict[str, np.ndarray]
 
 
-@functools.lru_cache(1)
 def fetch_pretrained(name: str) -> Pretrained:
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    with patch.dict(os.environ, _NO_FURTHER_REQUESTS), _explained(name), torch.random.fork_rng([]):
+    with _quietly(), _explained(name), torch.random.fork_rng([]):
         torch.manual_seed(0)  # for a pooler that it lacks
         source = os.path.expanduser(name)
         architecture = AutoConfig.from_pretrained(source, trust_remote_code=False)
-        if architecture.is_encoder_decoder:
-            raise UsageError(f"{name} has a decoder too. Give `encoder.name` an encoder, such as a BERT or a RoBERTa.")
         tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
         if len(tokenizer) <= len(tokenizer.all_special_tokens):
             raise UsageError(f"{name} has no tokenizer. Save one in that folder, beside the model.")
+        sample = tokenizer("a", return_special_tokens_mask=True, return_tensors="pt")
+        if architecture.is_encoder_decoder or not sample["special_tokens_mask"][0, 0]:
+            raise UsageError(f"{name} is no encoder that opens with a token such as [CLS], as BERT and RoBERTa do.")
         model = AutoModel.from_pretrained(source, dtype=torch.float32, trust_remote_code=False)
+        # One that takes no vectors in place of tokens fails now, before any work.
+        model(inputs_embeds=model.get_input_embeddings()(sample["input_ids"]))
     with tempfile.TemporaryDirectory() as folder:
         model.config.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
@@ -55,6 +55,18 @@ def tokenizer_in(files: Mapping[str, bytes]) -> Any:
     """A post that spells out [SEP] gets those letters, not that token."""
     with _unpacked(files) as folder, _explained("the model's tokenizer"):
         return AutoTokenizer.from_pretrained(folder, trust_remote_code=False, split_special_tokens=True)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    with ExitStack() as stack:
+        stack.enter_context(patch.dict(os.environ, _NO_FURTHER_REQUESTS))
+        stack.callback(logging.set_verbosity, logging.get_verbosity())
+        logging.set_verbosity_error()
+        if logging.is_progress_bar_enabled() and not sys.stderr.isatty():
+            stack.callback(logging.enable_progress_bar)
+            logging.disable_progress_bar()
+        yield
 
 
 @contextmanager

@@ -67,7 +67,7 @@ def _run(
         prepared, tallies = source.prepare(read)
         if not prepared.counts[DEV]:
             raise UsageError("No user was held out to compare the trials on. Give --dev, or raise train.dev_share.")
-        storeroom = Storeroom(prepared)
+        storeroom = Storeroom(prepared, source.bodies)
         plans = {number: (own, storeroom.materials(own)) for number, own in waiting.items()}
         with progress("Running the trials", len(waiting)) as advance:
 
@@ -88,5 +88,6 @@ def _request(source: TrainingInput, config: Config) -> dict[str, Any]:
     return {
         "inputs": sizes({split.file for split in source.archive.splits} | {own for own in tables if own.exists()}),
         "dev": source.dev and sizes({split.file for split in source.dev.splits}),
+        "kb": source.given.kb and source.given.kb.about["digest"],
         **config.model_dump(mode="json", exclude={"runtime"}, exclude_defaults=True),
     }

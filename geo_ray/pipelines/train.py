@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import torch
 
 from geo_ray.config import Config
-from geo_ray.encoders import ENCODERS
 from geo_ray.entities.ginza import require_ginza
 from geo_ray.errors import UsageError
 from geo_ray.features.given import Given, read_given
@@ -19,7 +18,7 @@ from geo_ray.posts.tally import Tallies
 from geo_ray.saved_model import FORMAT, MANIFEST, MODEL_FILES, Model, model_files
 from geo_ray.storage import Location
 from geo_ray.training.loop import Trainer, train_here
-from geo_ray.training.materials import Storeroom
+from geo_ray.training.materials import Storeroom, fetch_bodies
 from geo_ray.training.prepare import Prepared, prepare
 from geo_ray.training.recipe import make_model
 
@@ -38,19 +37,20 @@ class TrainingInput:
         self.archive = open_archive(inputs, config.input, split_bytes, skip=out)
         self.dev = open_archive(dev, config.input, split_bytes, skip=out) if dev else None
         gazetteer()
-        self._given = read_given(config)
+        self.given = read_given(config)
         for own in configs:
-            _check_encoder(own, self._given)
+            _check_entities(own, self.given)
+        self.bodies = fetch_bodies(configs)
 
     def prepare(self, read: Reader) -> tuple[Prepared, Tallies]:
         config = self._configs[0]
         posts, tallies = read(self.archive, config.input)
         dev, dev_tallies = read(self.dev, config.input) if self.dev else (None, Tallies([]))
         unit = unit_of(choose_by(config.by, None, tallies.has_users))
-        return prepare(posts, dev, unit, self._given, self._configs), Tallies(tallies.files + dev_tallies.files)
+        return prepare(posts, dev, unit, self.given, self._configs), Tallies(tallies.files + dev_tallies.files)
 
 
-def _check_encoder(config: Config, given: Given) -> None:
+def _check_entities(config: Config, given: Given) -> None:
     entities = config.entities
     if entities.representation != "none" and config.encoder.kind != "transformer":
         raise UsageError("`entities.representation` is for the transformer. Add --preset bert.")
@@ -58,7 +58,6 @@ def _check_encoder(config: Config, given: Given) -> None:
         raise UsageError(f"{entities.kb} has no entity vectors. Give --kb a folder that `geo-ray kb build` made.")
     if entities.finder == "ginza" and (config.evidence.enabled or entities.representation != "none"):
         require_ginza()
-    ENCODERS[config.encoder.kind].pretrained(config.encoder)
 
 
 def train_model(
@@ -77,6 +76,6 @@ def train_model(
 
             trainer = functools.partial(train_on_ray, asked=config.train.workers)
         prepared, tallies = source.prepare(read)
-        model = make_model(prepared, Storeroom(prepared).materials(config), config, trainer)
+        model = make_model(prepared, Storeroom(prepared, source.bodies).materials(config), config, trainer)
         folder.publish(model_files(model), tallies)
     return model, tallies

@@ -1,6 +1,7 @@
 """What an encoder is trained from: its vocabulary, its classes, its inputs and any word vectors."""
 
 import functools
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +9,7 @@ import polars as pl
 
 from geo_ray.arrays import Ragged, to_frame
 from geo_ray.config import Config
-from geo_ray.encoders import ENCODERS, Blueprint
+from geo_ray.encoders import ENCODERS, Blueprint, Body
 from geo_ray.entities.linker import Linker
 from geo_ray.features.entity_tokens import entity_width
 from geo_ray.features.reading import Reading, in_batches
@@ -36,8 +37,9 @@ class Materials:
 class Storeroom:
     """Makes each thing once, however many configs ask for it."""
 
-    def __init__(self, prepared: Prepared) -> None:
-        self._prepared = prepared
+    def __init__(self, prepared: Prepared, bodies: Mapping[tuple[str, str], Body] | None = None) -> None:
+        """`bodies` are those that `fetch_bodies` has fetched already."""
+        self._prepared, self._bodies = prepared, bodies
         self._made: dict[tuple, Materials] = {}
 
     def materials(self, config: Config) -> Materials:
@@ -46,7 +48,8 @@ class Storeroom:
         key += own.name, own.max_length, config.uses_entities, config.entities
         if key not in self._made:
             with progress("Making the encoder's inputs"):
-                self._made[key] = _encode(self._prepared, config)
+                body = (self._bodies or fetch_bodies([config]))[own.kind, own.name]
+                self._made[key] = _encode(self._prepared, config, body)
         plain = self._made[key]
         if not (pretraining := kind.pretraining(own)):
             return plain
@@ -59,12 +62,17 @@ class Storeroom:
         return self._made[key]
 
 
-def _encode(prepared: Prepared, config: Config) -> Materials:
+def fetch_bodies(configs: Iterable[Config]) -> dict[tuple[str, str], Body]:
+    wanted = dict.fromkeys((own.encoder.kind, own.encoder.name) for own in configs)
+    return {(kind, name): ENCODERS[kind].pretrained(name) for kind, name in wanted}
+
+
+def _encode(prepared: Prepared, config: Config, body: Body) -> Materials:
     examples, areas, kind = prepared.having(FIT, CALIBRATION), prepared.areas, ENCODERS[config.encoder.kind]
     vocabulary = choose_vocabulary(examples, kind.tokens, config.encoder) if kind.tokens else np.empty(0, np.uint64)
     classes, class_of_town = (site_rows(areas), None) if areas else _city_classes(examples, config)
     linker = Linker(config.entities, prepared.kb) if config.uses_entities else None
-    files, pretrained = kind.pretrained(config.encoder)
+    files, pretrained = body
     blueprint = Blueprint(config.encoder, vocabulary, files, entity_width(linker))
     inputs_of = kind.inputs(blueprint)
 

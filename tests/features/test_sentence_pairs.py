@@ -37,7 +37,7 @@ class Variant:
         settings = {"encoder.name": folder, "encoder.max_length": max_length}
         config = load_config("bert", settings={**settings, "entities": {"finder": "dictionary", **entities}})
         self.linker = Linker(config.entities, kb)
-        files, self.weights = KIND.pretrained(config.encoder)
+        files, self.weights = KIND.pretrained(config.encoder.name)
         self.blueprint = Blueprint(config.encoder, np.empty(0), files, entity_width(self.linker))
         self.tokenizer, self._inputs = tokenizer_in(files), KIND.inputs(self.blueprint)
 

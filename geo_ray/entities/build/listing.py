@@ -7,11 +7,11 @@ import polars as pl
 # `state` is an entity's first region. `touches` has each region once for every reason to think that it lies there.
 ENTITY_SCHEMA = pl.Schema(
     {
-        "title": pl.String,
-        "kind": pl.String,
-        "lat": pl.Float64,
-        "lon": pl.Float64,
-        "state": pl.Int64,
+        "title": pl.String(),
+        "kind": pl.String(),
+        "lat": pl.Float64(),
+        "lon": pl.Float64(),
+        "state": pl.Int64(),
         "touches": pl.List(pl.Int64),
     }
 )

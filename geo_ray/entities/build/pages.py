@@ -26,10 +26,10 @@ _ROWS = pl.Schema(
     {
         **ENTITY_SCHEMA,
         "linked": pl.List(pl.String),
-        "target": pl.String,
-        "written": pl.String,
-        "anchor": pl.String,
-        "links": pl.Int64,
+        "target": pl.String(),
+        "written": pl.String(),
+        "anchor": pl.String(),
+        "links": pl.Int64(),
     }
 )
 IS_ENTITY, IS_REDIRECT, IS_LINK = (pl.col(name).is_not_null() for name in ("kind", "target", "anchor"))
