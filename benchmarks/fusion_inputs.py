@@ -34,7 +34,7 @@ def main() -> None:
     tensors["word_vectors"] = torch.tensor(*materials.pretrained.values())
     described = {
         "config": config.encoder.model_dump_json(),
-        "sizes": json.dumps(FusionVocabulary(materials.vocabulary).sizes),
+        "sizes": json.dumps(FusionVocabulary(materials.blueprint.vocabulary).sizes),
         "classes": str(len(materials.classes)),
     }
     save_file(tensors, arguments.out, described)

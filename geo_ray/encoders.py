@@ -1,5 +1,6 @@
 """Encoders: each is a network, and the inputs that it asks for."""
 
+import functools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -67,6 +68,14 @@ def _fusion_network(plan: Blueprint) -> "nn.Module":
     return FusionEncoder(plan.config, FusionVocabulary(plan.vocabulary).sizes)
 
 
+def _transformer_inputs(plan: Blueprint) -> SentencePairs:
+    from geo_ray.models.pretrained import architecture_in, tokenizer_in
+
+    # RoBERTa keeps two positions for itself, and so has 514.
+    positions = architecture_in(plan.files).max_position_embeddings // 4 * 4
+    return SentencePairs(functools.partial(tokenizer_in, plan.files), min(plan.config.max_length, positions))
+
+
 def _transformer_network(plan: Blueprint) -> "nn.Module":
     from geo_ray.models.pretrained import architecture_in
     from geo_ray.models.transformer import TransformerEncoder
@@ -122,7 +131,7 @@ ENCODERS = {
     ),
     "transformer": EncoderKind(
         None,
-        lambda plan: SentencePairs(plan.files, plan.config.max_length),
+        _transformer_inputs,
         _transformer_network,
         sequence="tokens",
         for_scoring=_as_trained,

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import safetensors.numpy
 
-from geo_ray.config import Config, Unit
+from geo_ray.config import EncoderConfig, EntitiesConfig, Unit
 from geo_ray.encoders import Encoder
 from geo_ray.entities.knowledge_base import KB_FILES, kb_files, load_kb
 from geo_ray.entities.linker import Linker
@@ -119,7 +119,7 @@ def _read_model(manifest: dict[str, Any], folder: Location) -> Model:
         groups.setdefault(group, {})[name] = values
     areas = encoder = linker = None
     if manifest.get("entities"):
-        linker = Linker(Config(entities=manifest["entities"]).entities, load_kb(folder) if manifest["has_kb"] else None)
+        linker = Linker(EntitiesConfig(**manifest["entities"]), load_kb(folder) if manifest["has_kb"] else None)
     if manifest["has_regions"]:
         from geo_ray.places.regions.areas import Areas
 
@@ -127,7 +127,7 @@ def _read_model(manifest: dict[str, Any], folder: Location) -> Model:
     if manifest["encoder"]:
         classes = site_rows(areas) if areas else _find_places((folder / CLASSES).read_parquet())
         # Before format 3, all tokens counted alike.
-        config = Config(encoder={"rarity": 0, **manifest["encoder"]}).encoder
+        config = EncoderConfig(**{"rarity": 0, **manifest["encoder"]})
         pretrained = dict((folder / PRETRAINED).read_parquet().iter_rows()) if config.kind == "transformer" else {}
         vocabulary, head = groups["slot"]["vocabulary"], groups["slot"]["head"]
         encoder = Encoder(config, vocabulary, pretrained, entity_width(linker), classes, groups["encoder"], head)

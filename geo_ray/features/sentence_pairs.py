@@ -2,7 +2,7 @@
 
 import functools
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, groupby, pairwise
 from typing import Any, NamedTuple
 
@@ -31,8 +31,8 @@ class _Template(NamedTuple):
 
 
 class SentencePairs:
-    def __init__(self, files: Mapping[str, bytes], max_length: int) -> None:
-        self._files, self._max_length = files, max_length
+    def __init__(self, load_tokenizer: Callable[[], Any], max_length: int) -> None:
+        self._load_tokenizer, self._max_length = load_tokenizer, max_length
 
     def __call__(self, reading: Reading) -> dict[str, Ragged | np.ndarray]:
         linker, width = reading.linker, entity_width(reading.linker)
@@ -89,17 +89,11 @@ class SentencePairs:
 
     @functools.cached_property
     def _tokenizer(self) -> Any:
-        from geo_ray.models.pretrained import tokenizer_in
+        return self._load_tokenizer()
 
-        return tokenizer_in(self._files)
-
-    @functools.cached_property
+    @property
     def _longest(self) -> int:
-        from geo_ray.models.pretrained import architecture_in
-
-        # RoBERTa keeps two positions for itself, and so has 514.
-        positions = architecture_in(self._files).max_position_embeddings // 4 * 4
-        return min(self._max_length, self._tokenizer.model_max_length, positions)
+        return min(self._max_length, self._tokenizer.model_max_length)
 
     @functools.cached_property
     def _template(self) -> _Template:
@@ -112,7 +106,7 @@ class SentencePairs:
         return _Template(before, after_one, between, after_two, types.index(1) - first_sentence if 1 in types else None)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_files": self._files, "_max_length": self._max_length}
+        return {"_load_tokenizer": self._load_tokenizer, "_max_length": self._max_length}
 
 
 def _around_words(encoding: Mapping[str, Ids]) -> list[Ids]:

@@ -35,7 +35,7 @@ def assemble(listing: Listing) -> KnowledgeBase:
 def with_vectors(kb: KnowledgeBase, vectors: np.ndarray, pages: int) -> KnowledgeBase:
     """A region that has no vector takes the mean of its entities'."""
     vectors = _of_length_one(vectors)
-    lacking = kb.entities.with_row_index().filter(pl.col("kind") == REGION, pl.Series(~vectors.any(axis=1)))
+    lacking = kb.entities.with_row_index().filter(pl.col("kind") == REGION, np.abs(vectors).sum(axis=1) == 0)
     members = dict(kb.entities.with_row_index().group_by("region").agg("index").iter_rows())
     for row, title in lacking.select("index", "title").iter_rows():
         vectors[row] = vectors[members[title]].sum(axis=0)
