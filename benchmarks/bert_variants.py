@@ -27,8 +27,6 @@ VARIANTS = {
         for representation in REPRESENTATIONS
         for position in ("concat", "infuse")
     },
-    "ConvertedBERTVec, concat, with GiNZA": {"finder": "ginza"},
-    "ConvertedBERTVec, concat, with context and all regions": {"context": True, "all_regions": True},
 }
 
 

@@ -66,12 +66,14 @@ def main() -> None:
 
     run("kb", "build", data / "japan/places.csv", "--out", kb, "--replace")
     sources = {"the gazetteer": [], "places.csv": ["--kb", kb]}
+    as_the_paper = "--set", "entities.context=false", "--set", "entities.all_regions=false"
+    sources["places.csv, chosen as in the paper"] = [*sources["places.csv"], *as_the_paper]
     sources["places.csv, by GiNZA"] = [*sources["places.csv"], "--set", "entities.finder=ginza"]
     print(f"| model | entities from | {' | '.join(CORPORA)} |\n|{' --- |' * (2 + len(CORPORA))}")
     for name, model in ("built-in", None), ("default", arguments.models / "japan"):
         for source, options in sources.items():
-            # GiNZA would take a quarter of an hour over all the world's tweets.
-            chosen = list(CORPORA)[: 2 if "GiNZA" in source else None]
+            # The linker's variants are compared on Japanese texts alone.
+            chosen = list(CORPORA)[: 2 if "," in source else None]
             scores = [score(data, corpus, model, options) for corpus in chosen]
             cells = [f"{own['accuracy']:.1f} ({own['calibration_error']:.2f})" for own in scores]
             print(f"| {name} | {source} | {' | '.join([*cells, '', ''][: len(CORPORA)])} |", flush=True)

@@ -11,7 +11,7 @@ from geo_ray.entities.linker import GIVEN
 from geo_ray.errors import UsageError
 from geo_ray.posts.cleaning import whole_ids
 from geo_ray.posts.schema import KEPT
-from geo_ray.posts.side_table import read_side_table, refuse_rows
+from geo_ray.posts.side_table import plain_spaces, read_side_table, refuse_rows
 
 _LINKS = pl.List(pl.Struct({"start": pl.Int64, "end": pl.Int64, "mention": pl.String, "entity": pl.Int64}))
 
@@ -29,7 +29,7 @@ class _LinkTable(InputConfig):
 def read_links(path: str, encoding: str, catalogue: Catalogue) -> pl.DataFrame:
     """`post_id`, `mention`, `entity` and `source`. A row with no entity is a mention that links to nothing."""
     rows = read_side_table(path, _LinkTable(encoding=encoding), "a post's id, a mention and an entity", "links")
-    rows = rows.select("mention", "source", post_id=whole_ids(pl.col("id")), title="entity")
+    rows = rows.select("mention", "source", post_id=whole_ids(pl.col("id")), title=plain_spaces(pl.col("entity")))
     refuse_rows(
         rows.filter(pl.any_horizontal(pl.col("post_id", "mention").is_null())), "there is no `id` or no `mention`"
     )

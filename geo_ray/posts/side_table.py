@@ -9,6 +9,7 @@ from geo_ray.posts.cleaning import refuse_rounded_ids
 from geo_ray.posts.formats import FORMATS
 from geo_ray.posts.schema import KEPT
 from geo_ray.posts.tally import Tally
+from geo_ray.progress import log
 
 
 def read_side_table(path: str, config: InputConfig, one_row: str, rows: str) -> pl.DataFrame:
@@ -24,11 +25,19 @@ def read_side_table(path: str, config: InputConfig, one_row: str, rows: str) -> 
             parts.append(draft.with_columns(**own, source=source).drop(cells))
         for line, _ in tally.rejected:
             raise UsageError(f"{split.name}, line {line:,}: not {one_row}, in the columns of the header.")
+        if tally.bad_points:
+            log.warning(
+                f"{split.name}: in {tally.bad_points:,} rows `lat` and `lon` are not both numbers, and are unused."
+            )
         if tally.damage:
             raise UsageError(f"{split.name} {tally.damage}")
     if not sum(map(len, parts)):
         raise UsageError(f"{path} lists no {rows}.")
     return pl.concat(parts)
+
+
+def plain_spaces(cells: pl.Expr) -> pl.Expr:
+    return cells.str.replace_all(r"\s+", " ")
 
 
 def describe_rows(rows: pl.DataFrame, fault: str) -> str:

@@ -16,7 +16,7 @@ from geo_ray.places.lookup import places_named, towns_called
 from geo_ray.places.regions.prefectures import prefecture_areas, prefecture_states
 from geo_ray.posts.geotags import is_on_map
 from geo_ray.posts.schema import KEPT
-from geo_ray.posts.side_table import read_side_table, refuse_rows
+from geo_ray.posts.side_table import plain_spaces, read_side_table, refuse_rows
 from geo_ray.text.tokens import tokenise_with_origins
 from geo_ray.text.words import join_words
 
@@ -65,7 +65,10 @@ def read_places(paths: Sequence[str], encoding: str, taken: pl.Series) -> Listin
     has_point = is_on_map(pl.col("lat"), pl.col("lon"))
     refuse_rows(rows.filter(~has_point, pl.col("lat") != 0), "`lat` and `lon` are not a point on the map")
     rows = rows.with_columns(
-        pl.when(has_point).then(pl.col("lat", "lon")), pl.col("kind").str.to_lowercase().fill_null("place"), size=size
+        plain_spaces(pl.col("name")),
+        pl.when(has_point).then(pl.col("lat", "lon")),
+        pl.col("kind").str.to_lowercase().fill_null("place"),
+        size=size,
     )
     rows = _with_regions(rows).with_columns(pl.col("kind").replace(["prefecture", "state", "region"], AREA))
     places = rows.group_by("name", "kind", "lat", "lon", maintain_order=True).agg(
