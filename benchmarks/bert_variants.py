@@ -3,7 +3,6 @@
 python benchmarks/bert_variants.py DATA --models FOLDER
 """
 
-import time
 from pathlib import Path
 
 import polars as pl
@@ -42,13 +41,13 @@ def main() -> None:
     build_kb([str(japan / "places.csv")], str(kb), Config(), replace=True)
     train, dev = (japan / "monuments" / f"{split}.jsonl" for split in ("train", "dev"))
     posts = labelled_posts(dev)
-    columns = "model", "accuracy", "with a link", "linked", "p against plain", "p against MentionVec", "seconds"
+    columns = "model", "accuracy", "with a link", "linked", "p against plain", "p against MentionVec"
     print(f"| {' | '.join(columns)} |\n|{' --- |' * len(columns)}")
     for name, entities in VARIANTS.items():
-        started, settings = time.perf_counter(), {**SMALL_CORPUS, "entities": {"finder": "dictionary", **entities}}
+        settings = {**SMALL_CORPUS, "entities": {"finder": "dictionary", **entities}}
         options = {"preset": "bert", "regions": "prefectures", "kb": kb, "settings": settings}
         locator = geo_ray.train(train, arguments.models / "bert", dev=dev, replace=True, **options)
-        seconds, right = time.perf_counter() - started, locator.scorer.judge(posts)["in_region"]
+        right = locator.scorer.judge(posts)["in_region"]
         is_right[name], is_linked = right, Reading(posts, locator.model.linker).links.counts(len(posts)) > 0
         rivals = "plain", f"MentionVec, {entities.get('position', 'concat')}"
         tests = (
@@ -56,7 +55,7 @@ def main() -> None:
             for rival in rivals
         )
         shares = (f"{100 * own.mean():.1f}" for own in (right, right.filter(is_linked), is_linked))
-        print(f"| {' | '.join([name, *shares, *tests])} | {seconds:.0f} |", flush=True)
+        print(f"| {' | '.join([name, *shares, *tests])} |", flush=True)
 
 
 if __name__ == "__main__":
