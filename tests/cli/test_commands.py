@@ -51,7 +51,7 @@ def test_a_damaged_file_is_used_and_the_status_is_1(run, tmp_path):
         ("locate a.jsonl --out o --since yesterday", "since"),
         ("locate a.jsonl --out o --encoding klingon", "no encoding"),
         ("train a.jsonl --out m --set encoder.epoch=3", "Did you mean `encoder.epochs`"),
-        ("train a.jsonl --out m --preset huge", "The presets are: default"),
+        ("train a.jsonl --out m --preset huge", "The presets are: bert, default"),
         ("train a.jsonl", "--out"),
         ("demo --out .", "holds other files"),
     ],
