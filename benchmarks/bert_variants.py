@@ -13,7 +13,7 @@ import geo_ray
 from geo_ray.config import Config
 from geo_ray.evaluation.tables import sign_test
 from geo_ray.features.reading import Reading
-from geo_ray.pipelines.engine import read_in_threads
+from geo_ray.pipelines.engine import THREADS
 from geo_ray.pipelines.kb import build_kb
 from geo_ray.posts.archive import open_archive
 from geo_ray.posts.labels import examples_of
@@ -31,7 +31,7 @@ VARIANTS = {
 
 def labelled_posts(file: Path) -> pl.DataFrame:
     config = Config()
-    posts, _ = read_in_threads(open_archive([str(file)], config.input, config.runtime.split_bytes), config.input)
+    posts, _ = THREADS.read(open_archive([str(file)], config.input, config.runtime.split_bytes), config.input)
     return examples_of(posts.collect(), "post")
 
 

@@ -29,7 +29,7 @@ from geo_ray.graph.rounds import exchange, with_replies
 from geo_ray.graph.votes import CERTAIN
 from geo_ray.models.batch import Batch
 from geo_ray.models.ranker import Perceptron, Ranker
-from geo_ray.pipelines.engine import read_in_threads
+from geo_ray.pipelines.engine import THREADS
 from geo_ray.places.distance import distance_km
 from geo_ray.places.gazetteer import gazetteer
 from geo_ray.places.tables import TOWN
@@ -58,7 +58,7 @@ class Trust(Perceptron):
 
 
 def read_examples(folder: str, config: Config) -> pl.DataFrame:
-    posts = read_in_threads(open_archive([folder], config.input, config.runtime.split_bytes), config.input)[0].collect()
+    posts = THREADS.read(open_archive([folder], config.input, config.runtime.split_bytes), config.input)[0].collect()
     first_seen = posts.group_by("user_id").agg(pl.min("created_at"))
     examples = examples_of(posts, "user", CONTACT_COLUMNS).drop_nulls("lat").join(first_seen, on="user_id")
     examples = examples.sort("user_id")

@@ -13,7 +13,7 @@ from geo_ray.arrays import from_frame
 from geo_ray.config import load_config
 from geo_ray.encoders import to_batch
 from geo_ray.features.fusion import FusionVocabulary
-from geo_ray.pipelines.engine import read_in_threads
+from geo_ray.pipelines.engine import THREADS
 from geo_ray.pipelines.train import TrainingInput
 from geo_ray.posts.holdout import DEV
 from geo_ray.storage import Location
@@ -27,7 +27,7 @@ def main() -> None:
     parser.add_argument("--preset", default="fusion-twitterus")
     arguments = parser.parse_args()
     config = load_config(arguments.preset, settings={"train.dev_share": 0.2})
-    prepared, _ = TrainingInput(arguments.posts, [], [config], Location.of(arguments.out)).prepare(read_in_threads)
+    prepared, _ = TrainingInput(arguments.posts, [], [config], Location.of(arguments.out)).prepare(THREADS)
     materials = Storeroom(prepared).materials(config)
     tensors = to_batch(from_frame(materials.inputs.collect()))
     tensors["is_dev"] = tensors["role"] == DEV

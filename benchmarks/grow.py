@@ -1,21 +1,28 @@
 """Grow real tweets into a large archive that no cache can flatter."""
 
 import argparse
-import json
 import random
 from pathlib import Path
 
+import msgspec
 from xopen import xopen
 
 CHANGED_PROFILES = 1 / 3
+BOT = {"id": 1, "id_str": "1", "screen_name": "tireless_bot"}
+STAR = "@known_to_all"
 
 
-def grow(source: Path, folder: Path, tweets: int, files: int, geotagged: float = 0.0) -> list[Path]:
-    """Every copy has new ids, new users and its own text. A third of the users get a new profile."""
+def grow(
+    source: Path, folder: Path, tweets: int, files: int, geotagged: float = 0.0, skewed: bool = False, suffix: str = ""
+) -> list[Path]:
+    """Every copy has new ids, new users and its own text. A third of the users get a new profile.
+
+    In a `skewed` archive, a bot writes every tenth tweet, and every tweet mentions one account.
+    """
     real = []
     for path in sorted(source.glob("*.jsonl*")):
         with xopen(path) as stream:
-            real += map(json.loads, stream)
+            real += map(msgspec.json.decode, stream)
     words = [word for tweet in real for word in tweet["text"].split()]
     locations = [tweet["user"]["location"] for tweet in real if tweet["user"]["location"]]
 
@@ -29,16 +36,19 @@ def grow(source: Path, folder: Path, tweets: int, files: int, geotagged: float =
         text = tweet["text"].split()
         text.insert(chance.randrange(len(text) + 1), " ".join(chance.choices(words, k=2)))
         stripped = {} if own.random() < geotagged else {"place": None, "geo": None, "coordinates": None}
+        if skewed:
+            text.append(STAR)
+            user |= BOT if number % 10 == 0 else {}
         post_id = 10**18 + number
         return {**tweet, "id": post_id, "id_str": str(post_id), "text": " ".join(text), "user": user, **stripped}
 
     chance = random.Random(0)
     folder.mkdir(parents=True, exist_ok=True)
-    paths = [folder / f"part-{part}.jsonl" for part in range(files)]
+    paths = [folder / f"part-{part}.jsonl{suffix}" for part in range(files)]
     for part, path in enumerate(paths):
-        with path.open("w", encoding="utf-8") as stream:
+        with xopen(path, "wb", threads=0) as stream:
             for number in range(part, tweets, files):
-                stream.write(json.dumps(copy(number), ensure_ascii=False, separators=(",", ":")) + "\n")
+                stream.write(msgspec.json.encode(copy(number)) + b"\n")
     return paths
 
 

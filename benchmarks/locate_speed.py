@@ -27,7 +27,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
-        archive, out = Path(scratch, "archive"), Path(scratch, "out")
+        archive, out = Path(scratch, "archive"), Path(scratch, "results", "out")
         cores = len(os.sched_getaffinity(0))
         files = grow(arguments.data / "world-2020" / "train", archive, arguments.tweets, cores)
         locate = [sys.executable, "-m", "geo_ray", "locate", str(archive), "--out", str(out)]
@@ -42,8 +42,9 @@ def main() -> None:
         costs: dict[str, list] = {name: [] for name in cases}
         for number in range(arguments.rounds + 1):
             for name, commands in cases.items():
-                shutil.rmtree(out, ignore_errors=True)
-                out.mkdir()
+                # With the working state, which would spare the next run its work.
+                shutil.rmtree(out.parent, ignore_errors=True)
+                out.mkdir(parents=True)
                 costs[name].append(measure(*commands, watch_memory=number == 0))
 
     seconds = {name: statistics.median(cost.seconds for cost in runs[1:]) for name, runs in costs.items()}

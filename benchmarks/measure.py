@@ -17,6 +17,7 @@ import psutil
 class Cost:
     seconds: float
     gigabytes: float
+    driver: float  # the gigabytes of the commands' own processes
 
 
 def measure(*commands: list[str], watch_memory: bool = True, quiet: bool = True) -> Cost:
@@ -24,13 +25,14 @@ def measure(*commands: list[str], watch_memory: bool = True, quiet: bool = True)
     output = subprocess.DEVNULL if quiet else None
     started = time.perf_counter()
     running = [subprocess.Popen(command, stdout=output, stderr=output) for command in commands]
-    done, samples = threading.Event(), [0]
+    done, samples = threading.Event(), [(0, 0)]
 
     def watch() -> None:
         pause = 0.2
         while watch_memory and not done.wait(pause):
             began = time.thread_time()
-            samples.append(sum(map(_memory, psutil.Process().children(recursive=True))))
+            sizes = {process.pid: _memory(process) for process in psutil.Process().children(recursive=True)}
+            samples.append((sum(sizes.values()), sum(sizes.get(process.pid, 0) for process in running)))
             # Reading PSS is slow, so it is held to a twentieth of one core.
             pause = max(0.2, 20 * (time.thread_time() - began))
 
@@ -39,7 +41,7 @@ def measure(*commands: list[str], watch_memory: bool = True, quiet: bool = True)
     done.set()
     if any(statuses):
         sys.exit(f"Failed: {commands}")
-    return Cost(time.perf_counter() - started, max(samples) / 1e9)
+    return Cost(time.perf_counter() - started, *(max(own) / 1e9 for own in zip(*samples, strict=True)))
 
 
 def _memory(process: psutil.Process) -> int:

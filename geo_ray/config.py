@@ -70,6 +70,7 @@ class InputConfig(Section):
     since: datetime | None = None
     until: datetime | None = None
     keep: Names = []
+    exclude: str | None = None  # a file of the posts and users to forget
     # What makes a table one of posts: other names for its columns, those it needs one of, and what to say without.
     synonyms: ClassVar = {"latitude": "lat", "longitude": "lon", "lng": "lon", "long": "lon", "post_id": "id"}
     needs: ClassVar = {"text", "user_location"}
@@ -195,6 +196,9 @@ class RuntimeConfig(Section):
     engine: Literal["auto", "ray", "process"] = "auto"
     address: str | None = None
     split_bytes: PositiveInt = 64 << 20
+    state: str | None = None  # the folder to keep working state in; unset, the one that holds the output
+    posts_per_save: PositiveInt = 500_000  # how many `locate` reads for each CPU before it saves its progress
+    checkpoint_seconds: float = Field(default=30, ge=0)  # the least training between two checkpoints
 
 
 class Config(Section):
@@ -230,6 +234,7 @@ OPTIONS = {
     "since": "input.since",
     "until": "input.until",
     "keep": "input.keep",
+    "exclude": "input.exclude",
     "labels": "labels.file",
     "known_users": "graph.known_users",
     "kb": "entities.kb",
@@ -238,6 +243,7 @@ OPTIONS = {
     "within": "output.within",
     "min_confidence": "output.min_confidence",
     "address": "runtime.address",
+    "state": "runtime.state",
 }
 
 

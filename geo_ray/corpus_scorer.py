@@ -21,16 +21,18 @@ def score_users(
     posts: Shards, scorer: Scorer, users_of: Stage, summarise: Stage, finish: Stage, task: str | None
 ) -> Shards:
     """`users_of` takes all of some users' posts, `summarise` its result, and `finish` the summaries, with TOLD."""
-    accounts = scorer.model.accounts
-    first = summarise if accounts else lambda users: finish(summarise(users))
-    if "mentioners" in scorer.extras(by_user=True):
-        summaries = with_mentioners(posts.regroup(by_unit("user"), users_of, task and "Gathering posts"), first, task)
+    first = summarise if scorer.model.accounts else lambda users: finish(summarise(users))
+    if scorer.needs_mentioners:
+        gathered = posts.regroup(by_unit("user"), users_of, task and "Gathering posts")
+        summaries = with_mentioners(gathered.pooled(scorer.is_heavy), first, task)
     else:
-        summaries = posts.regroup(
+        summaries = posts.pooled(scorer.is_heavy).regroup(
             by_unit("user"), lambda own: first(users) if len(users := users_of(own)) else users, task
         )
-    if not accounts:
-        return summaries
+    return round_the_graph(summaries, scorer, finish, task) if scorer.model.accounts else summaries
+
+
+def round_the_graph(summaries: Shards, scorer: Scorer, finish: Stage, task: str | None) -> Shards:
     return with_replies(summaries, told_by(summaries, scorer), finish, task and "Adding what the graph says")
 
 

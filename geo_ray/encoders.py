@@ -50,6 +50,7 @@ class EncoderKind:
     asks: tuple[str, ...] = ()  # further columns of subjects
     sequence: str | None = None  # the input whose length decides what a subject costs
     for_scoring: Callable[["nn.Module", EncoderConfig], None] = lambda network, config: None
+    is_heavy: bool = False  # it repays a GPU
     batch_bytes: int | None = None  # for one that needs much memory for each token
     pretraining: Callable[[EncoderConfig], Pretraining | None] = lambda config: None
     # From `encoder.name` to a model that others trained.
@@ -94,12 +95,15 @@ def _in_doubles(network: "nn.Module", config: EncoderConfig) -> None:
     """Sums that a library groups by the shape of the batch come out the same only so."""
     import torch
 
+    from geo_ray.models.step import best_device
+
     # Embeddings are most of the memory, and each row's are summed in its own order.
     tables = [own for own in network.modules() if isinstance(own, torch.nn.Embedding | torch.nn.EmbeddingBag)]
     singles = [table.weight.data for table in tables]
     network.double()
     for table, weight in zip(tables, singles, strict=True):
         table.weight.data = weight
+    network.to(best_device())
 
 
 def _as_trained(network: "nn.Module", config: EncoderConfig) -> None:
@@ -126,6 +130,7 @@ ENCODERS = {
         asks=(*HABITS, *CONTACT_COLUMNS, "mentioners"),
         sequence="text",
         for_scoring=_in_doubles,
+        is_heavy=True,
         batch_bytes=128 << 10,
         pretraining=lambda own: _Word2Vec(own.text_embedding) if own.word2vec and "text" in own.fields else None,
     ),
@@ -135,6 +140,7 @@ ENCODERS = {
         _transformer_network,
         sequence="tokens",
         for_scoring=_as_trained,
+        is_heavy=True,
         batch_bytes=256 << 10,
         pretrained=_transformer_body,
     ),

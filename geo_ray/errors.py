@@ -1,7 +1,14 @@
-"""The one error that reaches users without a traceback."""
+"""The errors that reach users without a traceback."""
 
 INSTALL_JA = "Install geo-ray's `ja` extra: in its folder, run pip install '.[ja]'."
 
 
 class UsageError(ValueError):
     """Bad usage or unusable input. The message names the cause and what to do next."""
+
+
+class Outage(Exception):
+    """A disk, a server or the cluster let a run down. It is no OSError, which a reader takes for a damaged file."""
+
+
+EXPECTED = UsageError, Outage, OSError

@@ -1,7 +1,7 @@
 """A saved model, ready to use: posts in, located rows out."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
@@ -16,21 +16,20 @@ from geo_ray.features.featuriser import without_words
 from geo_ray.features.targets import Truth, place_labels
 from geo_ray.graph.votes import TOLD
 from geo_ray.model_settings import as_configured
+from geo_ray.posts.exclusions import read_exclusions
 from geo_ray.posts.labels import examples_of, labels_of
 from geo_ray.posts.records import read_records
+from geo_ray.posts.schema import AUTHOR, KEPT, POST_KEYS, no_posts
 from geo_ray.posts.schema import GEOTAG as LABEL
-from geo_ray.posts.schema import KEPT, POST_KEYS
 from geo_ray.posts.subjects import by_unit, distinct_posts, subjects_of
 from geo_ray.saved_model import Model
 from geo_ray.scorer import Scorer
-from geo_ray.shards import BUCKET, LocalShards, Shards
+from geo_ray.shards import LocalShards, Shards
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from geo_ray.places.regions.areas import Areas
-
-Sink = Callable[[pl.DataFrame, int], pl.DataFrame]
 
 
 class Locator:
@@ -38,58 +37,60 @@ class Locator:
         self.config = config or Config()
         self.model = as_configured(model, self.config)
         self.scorer = Scorer(self.model, self.config, areas)
+        self.excluded = read_exclusions(self.config.input)
 
     def locate(self, posts: Any, by: By | None = None) -> "pd.DataFrame":
         """Locate dicts, a DataFrame or an Arrow table, taken as the whole corpus. Rows keep their order."""
         table = read_records(posts, self.config.input)
         has_users = table["user_id"].count() > 0 or table.is_empty()
         by = choose_by(by or self.config.by, self.model.unit, has_users)
+        table = self.excluded.without(table)
         rows = self.locate_shards(LocalShards([table] if len(table) else []), by).collect()
-        if rows.is_empty():
-            rows = self._locate_posts(table.clear()).drop(set(POST_KEYS) - {"user_id"} if by == "user" else ())
-        return rows.to_pandas().astype({"geonames_id": "Int64"})
+        return (rows if len(rows) else self.no_rows(by)).to_pandas().astype({"geonames_id": "Int64"})
 
-    def locate_shards(
-        self, posts: Shards, by: By, then: Sink = lambda rows, bucket: rows, task: str | None = None
-    ) -> Shards:
-        """One row for each user or post. `then` gets each bucket's rows, and its result stands in their place."""
-        scorer = self.scorer
+    def locate_shards(self, posts: Shards, by: By) -> Shards:
+        """One row for each user or post."""
         if by == "post":
-            return posts.regroup(by_unit("post"), lambda own: then(self._locate_posts(own), own[BUCKET][0]), task)
+            return posts.pooled(self.scorer.is_heavy).regroup(by_unit("post"), self.locate_posts)
+        users_of, finish = (functools.partial(stage, by=by) for stage in (self.users_of, self.finish))
+        return score_users(posts, self.scorer, users_of, self.summarise, finish, None)
 
-        def finish(summaries: pl.DataFrame) -> pl.DataFrame:
-            # What the input states stands, whatever the graph says.
-            is_stated = pl.col("answer.reason_kinds").arr.first() == GEOTAG
-            summaries = summaries.with_columns(pl.when(~is_stated).then(pl.col(f"^{TOLD}$")))
-            located = self._columns(scorer.revise(summaries))
-            if by == "user":
-                return then(self._rows(summaries, ["user_id"], located), summaries[BUCKET][0])
-            own = summaries.select("posts", user=pl.int_range(pl.len())).explode("posts").unnest("posts").sort("order")
-            return then(self._rows(own, POST_KEYS, located[own["user"]]), summaries[BUCKET][0])
+    def no_rows(self, by: By) -> pl.DataFrame:
+        rows = self.locate_posts(no_posts(self.config.input.keep))
+        return rows.drop(set(POST_KEYS) - {"user_id"}) if by == "user" else rows
 
-        posts = posts.map(_with_authors) if by == "author" else posts
-        return score_users(posts, scorer, functools.partial(self._users_of, by=by), self._summarise, finish, task)
-
-    def _locate_posts(self, posts: pl.DataFrame) -> pl.DataFrame:
+    def locate_posts(self, posts: pl.DataFrame) -> pl.DataFrame:
         posts, scorer = distinct_posts(posts), self.scorer
         subjects = subjects_of(posts, "post", scorer.extras(by_user=False))
         truth = place_labels(labels_of(posts, "post"), scorer.areas)
         answers = self._with_stated(scorer.answer(subjects.filter(truth.stated < 0)).to_frame(), subjects, truth)
         return self._rows(subjects, POST_KEYS, self._columns(Answers.of_frame(answers)))
 
-    def _users_of(self, posts: pl.DataFrame, by: By) -> pl.DataFrame:
-        bucket, posts = posts[BUCKET][0], distinct_posts(posts)
+    def users_of(self, posts: pl.DataFrame, by: By) -> pl.DataFrame:
+        posts = distinct_posts(posts)
+        posts = posts.with_columns(user_id=AUTHOR, author="user_id") if by == "author" else posts
         users = examples_of(posts, "user", self.scorer.extras(by_user=True), everyone=True)
         if by == "author":
             kept = pl.selectors.starts_with(KEPT)
             listed = pl.struct(pl.col(POST_KEYS).exclude("user_id"), kept, "order", user_id="author")
             own = posts.with_row_index("order").group_by("user_id").agg(posts=listed)
             users = users.join(own, on="user_id", maintain_order="left")
-        return users.with_columns(pl.lit(bucket, pl.Int32).alias(BUCKET))
+        return users
 
-    def _summarise(self, users: pl.DataFrame) -> pl.DataFrame:
+    def summarise(self, users: pl.DataFrame) -> pl.DataFrame:
         truth, users = place_labels(users, self.scorer.areas), users.drop(LABEL)
         return self._with_stated(self.scorer.summarise(users.filter(truth.stated < 0)), without_words(users), truth)
+
+    def finish(self, summaries: pl.DataFrame, by: By) -> pl.DataFrame:
+        """The rows, from summaries and whatever they were TOLD."""
+        # What the input states stands, whatever the graph says.
+        is_stated = pl.col("answer.reason_kinds").arr.first() == GEOTAG
+        summaries = summaries.with_columns(pl.when(~is_stated).then(pl.col(f"^{TOLD}$")))
+        located = self._columns(self.scorer.revise(summaries))
+        if by == "user":
+            return self._rows(summaries, ["user_id"], located)
+        own = summaries.select("posts", user=pl.int_range(pl.len())).explode("posts").unnest("posts").sort("order")
+        return self._rows(own, POST_KEYS, located[own["user"]])
 
     def _with_stated(self, inferred: pl.DataFrame, subjects: pl.DataFrame, truth: Truth) -> pl.DataFrame:
         """Rows for all the subjects, given those for the ones whose place the input does not state."""
@@ -107,11 +108,6 @@ class Locator:
         rows = subjects[list(keys)].hstack(located)
         names = {KEPT + name: f"input_{name}" if name in rows else name for name in self.config.input.keep}
         return rows.hstack([subjects[kept].rename(name) for kept, name in names.items()])
-
-
-def _with_authors(posts: pl.DataFrame) -> pl.DataFrame:
-    """A post with no user is taken for the only post of its author."""
-    return posts.with_columns(pl.col("user_id").fill_null("\n" + pl.col("post_id")), author="user_id")
 
 
 def choose_by(asked: By | None, trained_for: Unit | None, has_users: bool) -> By:

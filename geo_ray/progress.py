@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -42,3 +43,20 @@ def progress(task: str, total: int | None = None) -> Iterator[Callable[[], None]
     else:
         log.info(task)
         yield advance
+
+
+class Stopwatch:
+    """The time that each stage of a run takes."""
+
+    def __init__(self) -> None:
+        self.started, self._start = datetime.now(UTC), time.monotonic()
+        self._stages: dict[str, float] = {}
+
+    @contextmanager
+    def __call__(self, stage: str) -> Iterator[None]:
+        start = time.monotonic()
+        yield
+        self._stages[stage] = self._stages.get(stage, 0) + time.monotonic() - start
+
+    def seconds(self) -> dict[str, float]:
+        return {name: round(own, 2) for name, own in {**self._stages, "all": time.monotonic() - self._start}.items()}

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import zlib
 from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
@@ -51,7 +52,7 @@ class Model:
 
 
 def model_files(model: Model) -> dict[str, bytes]:
-    manifest = {
+    manifest: dict[str, Any] = {
         "format": FORMAT,
         "version": FORMAT_VERSION,
         "unit": model.unit,
@@ -64,7 +65,7 @@ def model_files(model: Model) -> dict[str, bytes]:
         "training": model.training,
         "adoption": model.priors.adoption,
     }
-    contents = {MANIFEST: json.dumps(manifest, indent=1).encode() + b"\n"}
+    contents = {}
     groups = {"trust": model.priors.trust, "ranker": model.ranker}
     if encoder := model.encoder:
         groups |= {"encoder": encoder.weights, "slot": {"vocabulary": encoder.vocabulary, "head": encoder.head}}
@@ -81,7 +82,10 @@ def model_files(model: Model) -> dict[str, bytes]:
         pins = _pin_places(table["place"].to_numpy()).select(pl.when(table["place"] != REST).then(pl.col("lat", "lon")))
         contents[ACCOUNTS] = parquet_bytes(table.drop("place").hstack(pins))
     arrays = {f"{group}.{name}": np.ascontiguousarray(a) for group, own in groups.items() for name, a in own.items()}
-    return {**contents, WEIGHTS: safetensors.numpy.save(arrays)}
+    weights = safetensors.numpy.save(arrays)
+    # The manifest is put in place first and the weights last, so this shows whether the rest are of one model.
+    manifest["weights_crc32"] = zlib.crc32(weights)
+    return {MANIFEST: json.dumps(manifest, indent=1).encode() + b"\n", **contents, WEIGHTS: weights}
 
 
 def fingerprint(model: Model) -> str:
@@ -114,7 +118,10 @@ def load_model(path: object = None) -> Model:
 
 def _read_model(manifest: dict[str, Any], folder: Location) -> Model:
     groups: dict[str, dict[str, np.ndarray]] = {}
-    for key, values in safetensors.numpy.load((folder / WEIGHTS).read_bytes()).items():
+    weights = (folder / WEIGHTS).read_bytes()
+    if "weights_crc32" in manifest and manifest["weights_crc32"] != zlib.crc32(weights):
+        raise ValueError(f"its weights do not belong to its {MANIFEST}")
+    for key, values in safetensors.numpy.load(weights).items():
         group, _, name = key.partition(".")
         groups.setdefault(group, {})[name] = values
     areas = encoder = linker = None

@@ -44,6 +44,14 @@ class Scorer:
         asked = ENCODERS[encoder.config.kind].asks if encoder else ()
         return [*asked, *(CONTACT_COLUMNS if accounts and (by_user or len(accounts.table)) else ())]
 
+    @property
+    def is_heavy(self) -> bool:
+        return bool(self.model.encoder and ENCODERS[self.model.encoder.config.kind].is_heavy)
+
+    @property
+    def needs_mentioners(self) -> bool:
+        return "mentioners" in self.extras(by_user=True)
+
     def answer(self, subjects: pl.DataFrame) -> Answers:
         parts = (self._answer(batch, self.featuriser.hear(batch)) for batch in in_batches(subjects))
         return Answers(*map(np.concatenate, zip(*parts, strict=True)))

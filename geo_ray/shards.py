@@ -34,11 +34,20 @@ class Shards(Protocol):
     def map(self, stage: Stage) -> Self:
         """The work may wait until it is needed, and be done again each time."""
 
+    def run(self, stage: Stage, task: str | None = None) -> Self:
+        """Like `map`, but the work is done now."""
+
+    def pooled(self, is_heavy: bool) -> Self:
+        """If the very next `run`, `regroup` or `join` has a heavy network, it gets lasting workers, and any GPUs."""
+
     def regroup(self, keys: Keys, stage: Stage, task: str | None = None) -> Self:
         """Run `stage` on buckets that each hold all rows with the same key, and their number as BUCKET."""
 
     def join(self, other: Any, keys: Keys, stage: Joiner, task: str | None = None) -> Self:
         """For pieces that are buckets by these keys already. `stage` also gets the rows of `other` in each, if any."""
+
+    def into(self, buckets: int) -> Self:
+        """The same pieces, to be regrouped into so many buckets."""
 
     def union(self, other: Any) -> Self:
         """Where pieces come together, a column that some lack is null there."""
@@ -87,8 +96,18 @@ class LocalShards:
     frames: list[pl.DataFrame]
     buckets: int = 1
 
+    @classmethod
+    def numbered(cls, numbers: Sequence[int], buckets: int) -> Self:
+        return cls([pl.DataFrame({BUCKET: [number]}) for number in numbers], buckets)
+
     def map(self, stage: Stage) -> Self:
-        return self._of(stage, self.frames, None)
+        return self.run(stage)
+
+    def run(self, stage: Stage, task: str | None = None) -> Self:
+        return self._of(stage, self.frames, task)
+
+    def pooled(self, is_heavy: bool) -> Self:
+        return self
 
     def regroup(self, keys: Keys, stage: Stage, task: str | None = None) -> Self:
         if not self.frames:
@@ -97,9 +116,12 @@ class LocalShards:
         return self._of(lambda bucket: stage(rows.filter(bucket=bucket)), rows[BUCKET].unique().sort().to_list(), task)
 
     def join(self, other: "LocalShards", keys: Keys, stage: Joiner, task: str | None = None) -> Self:
-        regrouped = replace(other, buckets=self.buckets).regroup(keys, lambda rows: rows)
+        regrouped = other.into(self.buckets).regroup(keys, lambda rows: rows)
         others = {rows[BUCKET][0]: rows for rows in regrouped.frames}
         return self._of(lambda piece: run_beside(piece, keys, self.buckets, others.get, stage), self.frames, task)
+
+    def into(self, buckets: int) -> Self:
+        return replace(self, buckets=buckets)
 
     def union(self, other: "LocalShards") -> Self:
         return replace(self, frames=self.frames + other.frames)

@@ -3,7 +3,7 @@ import json
 import polars as pl
 
 from geo_ray.config import load_config
-from geo_ray.pipelines.engine import read_in_threads
+from geo_ray.pipelines.engine import THREADS
 from geo_ray.posts.archive import open_archive
 from geo_ray.posts.subjects import distinct_posts
 
@@ -58,7 +58,7 @@ def write_lines(path, records):
 def read(*paths, split_bytes=1 << 20, **options):
     """The distinct posts of an archive, by id, and its tallies."""
     config = load_config(**options).input
-    posts, tallies = read_in_threads(open_archive([str(path) for path in paths], config, split_bytes), config)
+    posts, tallies = THREADS.read(open_archive([str(path) for path in paths], config, split_bytes), config)
     return distinct_posts(posts.collect()).sort("post_id"), tallies
 
 

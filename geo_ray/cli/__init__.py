@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from cyclopts import CycloptsError
 
 from geo_ray.cli.commands import app
-from geo_ray.errors import UsageError
+from geo_ray.errors import Outage, UsageError
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -26,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except UsageError as error:
         log.error(error)
         status = 2
-    except OSError as error:
+    except (Outage, OSError) as error:
         log.error(error)
         status = 1
     except KeyboardInterrupt:

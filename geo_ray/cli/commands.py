@@ -54,11 +54,12 @@ def locate(
     min_confidence: float | None = None,
     keep: Several = None,
     known_users: str | None = None,
+    state: str | None = None,
     replace: bool = False,
     regions: Regions = Regions(),
     common: Common = Common(),
 ) -> int:
-    """Locate an archive's users or posts.
+    """Locate an archive's users or posts. Run again, it does only what is new.
 
     Parameters
     ----------
@@ -78,16 +79,17 @@ def locate(
         Input columns to copy to the output.
     known_users
         A table of user,lat,lon: further accounts whose place is known.
+    state
+        The folder for working state, which holds post text. The default is beside --out.
     replace
-        Replace an earlier result that had other inputs or settings.
+        Replace an earlier result that had another model or other settings, or whose input has gone.
     """
     from geo_ray.locator import Locator
     from geo_ray.pipelines.locate import locate_archive
     from geo_ray.saved_model import load_model
 
-    config = common.to_config(
-        by=by, within=within, min_confidence=min_confidence, keep=keep, known_users=known_users, **asdict(regions)
-    )
+    shown = {"within": within, "min_confidence": min_confidence, "keep": keep}
+    config = common.to_config(by=by, known_users=known_users, state=state, **shown, **asdict(regions))
     located = locate_archive(inputs, out, Locator(load_model(model), config), replace)
     print(summaries.of_located(located, out))
     return summaries.warn(located.tallies, out)

@@ -42,6 +42,8 @@ class Common(Settings):
     """Use only posts from this date or time on (UTC), as in 2020-02-01."""
     until: str | None = None
     """Use only posts before this date or time."""
+    exclude: str | None = None
+    """A file of post ids and user ids to forget, one on each line."""
 
 
 @Parameter(name="*", group="Places")
@@ -68,10 +70,12 @@ class Learning:
     """A table of user,lat,lon or user,region, to use in place of the geotags."""
     known_users: str | None = None
     """A table of user,lat,lon: accounts whose place is known, though the input has none of their posts."""
+    state: str | None = None
+    """The folder for prepared data, which holds post text, and checkpoints. The default is beside --out."""
 
     def to_config(self, common: Common, regions: Regions, preset: str = "default") -> "Config":
         own = {"by": self.by, "preset": self.preset or preset, "labels": self.labels, "known_users": self.known_users}
-        return common.to_config(**own, **asdict(regions))
+        return common.to_config(**own, state=self.state, **asdict(regions))
 
 
 def _pairs(option: str, given: list[str]) -> dict[str, str]:

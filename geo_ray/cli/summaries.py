@@ -92,7 +92,13 @@ def of_located(located: "Located", out: str) -> str:
     summary += _aligned((label, f"{rows:>{len(f'{total:,}')},}") for label, rows in lines)
     if located.by == "user" and (anonymous := tallies.total("posts") - tallies.total("with_user")):
         summary += f"\n{anonymous:,} posts have no user, and so no row. --by post locates them."
-    return summary
+    run = located.run
+    if run["files_unchanged"] or run["files_gone"] or run["posts_forgotten"]:
+        summary += (
+            "\nFiles: {files_read:,} read, {files_unchanged:,} unchanged, {files_gone:,} gone. "
+            "Scored anew: {scored:,}. Posts forgotten: {posts_forgotten:,}."
+        ).format(**run)
+    return f"{summary}\nThe working state, which holds post text, is in {located.state}"
 
 
 def of_model(model: "Model", out: str) -> str:

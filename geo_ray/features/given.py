@@ -1,4 +1,4 @@
-"""Places that the user gives beside an archive: --labels, --known-users and --kb."""
+"""What the user gives beside an archive: --labels, --known-users, --kb and --exclude."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,6 +12,7 @@ from geo_ray.places.gazetteer import gazetteer
 from geo_ray.places.lookup import places_named
 from geo_ray.places.regions.schemes import scheme_areas
 from geo_ray.places.tables import TOWN
+from geo_ray.posts.exclusions import HANDLE, Exclusions, read_exclusions
 from geo_ray.posts.side_table import describe_rows, refuse_rows
 from geo_ray.posts.user_table import read_user_table
 from geo_ray.progress import log
@@ -29,6 +30,7 @@ class Given(NamedTuple):
     areas: "Areas | None"
     known: pl.DataFrame
     kb: KnowledgeBase | None
+    excluded: Exclusions
 
 
 def read_given(config: Config) -> Given:
@@ -38,7 +40,7 @@ def read_given(config: Config) -> Given:
     if labels is not None and not config.regions.scheme:
         areas = _fixed_cities(labels)
     kb = load_kb(Location.of(config.entities.kb)) if config.entities.kb else None
-    return Given(labels, areas, read_known_users(config), kb)
+    return Given(labels, areas, read_known_users(config), kb, read_exclusions(config.input))
 
 
 def read_labels(config: Config, areas: "Areas | None") -> pl.DataFrame | None:
@@ -56,6 +58,9 @@ def read_known_users(config: Config) -> pl.DataFrame:
     if not config.graph.known_users:
         return pl.DataFrame(schema={"account": pl.UInt64, "place": pl.Int32})
     table = _with_wnut_points(read_user_table(config.graph.known_users, config.input.encoding))
+    # A user's id is hashed as an account just as a handle is.
+    excluded = read_exclusions(config.input).hashes.filter(kind=HANDLE)
+    table = table.join(excluded, left_on="account", right_on="hash", how="anti", maintain_order="left")
     cities = place_labels(table).place
     refuse_rows(table.filter(cities < 0), "the `region` is no known town, so it needs `lat` and `lon`")
     return table.select("account", place=pl.Series(cities, dtype=pl.Int32))

@@ -3,7 +3,7 @@
 import polars as pl
 
 from geo_ray.graph.accounts import Accounts
-from geo_ray.graph.votes import CERTAIN, FANS, TALLY, TOLD, replies, votes_of
+from geo_ray.graph.votes import CERTAIN, FANS, TALLY, TOLD, replies, thinned, votes_of
 from geo_ray.shards import Shards, Stage, column
 from geo_ray.text.hashing import hash_exactly
 
@@ -16,7 +16,7 @@ def exchange(voices: Shards, accounts: Accounts) -> Shards:
         votes = votes_of(users, "user", "is_known")
         # The model has counted the geotags of the users that it was trained on.
         is_counted = pl.col("is_known") & (pl.col("weight") == CERTAIN) & (pl.col("tie") == FANS)
-        return votes.filter(~(is_counted & accounts.has(votes["account"].to_numpy()))).drop("is_known")
+        return thinned(votes.filter(~(is_counted & accounts.has(votes["account"].to_numpy()))).drop("is_known"))
 
     return voices.map(vote).regroup(column("account"), replies)
 

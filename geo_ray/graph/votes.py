@@ -17,6 +17,8 @@ CERTAIN = 100
 # Stands for the fans who are nowhere in particular, or in none of the account's main places.
 REST = -1
 MOST_PLACES = 6
+# An account that gets more votes than this says little of place. It answers nobody.
+MOST_VOTES = 10_000
 TALLY: dict[Any, Any] = {"account": pl.UInt64, "tie": pl.Int8, **dict.fromkeys(["place", "weight", "voters"], pl.Int32)}
 # A column of subjects: what the rest of the corpus told each, as a list of such rows.
 TOLD = "told"
@@ -31,6 +33,11 @@ def votes_of(voices: pl.DataFrame, *carried: str) -> pl.DataFrame:
     return pl.concat(both).explode("account").drop_nulls("account")
 
 
+def thinned(votes: pl.DataFrame) -> pl.DataFrame:
+    """Without the votes that only prove again that an account has too many, so that no worker gets them all."""
+    return votes.filter(pl.int_range(pl.len()).over("account") <= MOST_VOTES) if len(votes) > MOST_VOTES else votes
+
+
 def tally(votes: pl.DataFrame) -> pl.DataFrame:
     """Each account's home, and its fans by place. `votes` holds all the votes of its accounts."""
     return pl.concat([_homes(votes), _count(_in_main_places(votes))])
@@ -38,7 +45,8 @@ def tally(votes: pl.DataFrame) -> pl.DataFrame:
 
 def replies(votes: pl.DataFrame) -> pl.DataFrame:
     """What each `user` learns from the other voters: TALLY's columns, less their own vote."""
-    votes = votes.filter(pl.len().over("account") > 1, pl.col("weight").max().over("account") > 0)
+    voters = pl.len().over("account")
+    votes = votes.filter(voters.is_between(2, MOST_VOTES), pl.col("weight").max().over("account") > 0)
     fans = _in_main_places(votes)
     counts = _count(fans)
     is_own = pl.col("place") == pl.col("own_place")

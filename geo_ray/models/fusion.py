@@ -1,6 +1,7 @@
 """The fusion network of Ebrahimi et al. (2018): a sub-network for each field, joined by a hidden layer."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -74,6 +75,10 @@ class BatchNorm(nn.BatchNorm1d):
     """Its first statistics are plain means. Else a short training would end with much of their starting value."""
 
     batches = 0
+
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:
+        super()._load_from_state_dict(state, prefix, *rest)
+        self.batches = int(state[f"{prefix}num_batches_tracked"])
 
     def forward(self, rows: Tensor) -> Tensor:
         if self.training and len(rows) > 1:

@@ -59,6 +59,16 @@ class Stepper:
             return_free_memory()
         return loss.detach()
 
+    def state_dict(self) -> list[dict[str, Any]]:
+        return [self._optimiser.state_dict(), self._pace.state_dict(), self._scaler.state_dict()]
+
+    def load_state_dict(self, states: list[dict[str, Any]]) -> None:
+        optimiser, pace, scaler = states
+        self._optimiser.load_state_dict(optimiser)
+        self._pace.load_state_dict(pace)
+        if scaler:
+            self._scaler.load_state_dict(scaler)
+
 
 def by_rate(network: nn.Module, usual: float) -> list[dict[str, Any]]:
     """The weights that train, in groups. A module may have a `learning_rate` of its own."""

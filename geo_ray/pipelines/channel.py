@@ -1,4 +1,4 @@
-"""A line from Ray's workers to the driver, for progress, small results and users' errors."""
+"""A line from Ray's workers to the driver, for progress and small results."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -7,24 +7,15 @@ from typing import Any
 
 from ray.util.queue import Queue
 
-from geo_ray.errors import UsageError
+from geo_ray.pipelines.cluster import beside_driver
 
 
 class Channel:
     def __init__(self) -> None:
-        self._queue = Queue(actor_options={"num_cpus": 0})
+        self._queue = Queue(actor_options=beside_driver())
 
     def send(self, message: Any) -> None:
         self._queue.put(message)
-
-    @contextmanager
-    def passing_errors(self) -> Iterator[None]:
-        """For workers. Ray wraps what they raise in tracebacks, so a message for the user goes by this line."""
-        try:
-            yield
-        except UsageError as error:
-            self.send(error)
-            raise
 
     @contextmanager
     def listening(self, receive: Callable[[Any], None]) -> Iterator[None]:
@@ -34,7 +25,7 @@ class Channel:
         def listen() -> None:
             while (message := self._queue.get()) is not None:
                 try:
-                    (errors.append if isinstance(message, UsageError) else receive)(message)
+                    receive(message)
                 except Exception as error:  # it would end this thread unseen
                     errors.append(error)
 

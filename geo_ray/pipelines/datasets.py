@@ -22,6 +22,7 @@ def locate_dataset(records: Dataset, locator: Locator, by: By | None) -> Dataset
         records = _numbered(records)
     posts = RayShards.of(records, functools.partial(read_records, config=config), records.count()).kept()
     has_users = len(posts.map(lambda own: own.select("user_id").drop_nulls().head(1)).collect()) > 0
+    posts = posts.map(locator.excluded.without)
     located = locator.locate_shards(posts, choose_by(by or locator.config.by, locator.model.unit, has_users))
     return cast(RayShards, located).to_dataset()
 

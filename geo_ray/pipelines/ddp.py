@@ -7,23 +7,26 @@ import os
 import tempfile
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import ray
 import ray.train.torch
 import torch
-from ray.train import RunConfig, ScalingConfig
+from ray.exceptions import RayError
+from ray.train import FailureConfig, RunConfig, ScalingConfig
 from ray.train.backend import Backend
 from ray.train.torch import TorchConfig, TorchTrainer
 
-from geo_ray.errors import UsageError
+from geo_ray.errors import EXPECTED, Outage, UsageError
 from geo_ray.pipelines.channel import Channel
+from geo_ray.pipelines.cluster import gpus_now, gpus_within_reach, through_driver
 from geo_ray.pipelines.runtime import PRIVATE_FOLDER
 from geo_ray.progress import progress
 from geo_ray.training.loop import Lesson, Weights, learn, weights_of
 
-LEAST_CPU = 0.25
+LEAST_CPU, CORES_PER_GPU = 0.25, 2
+MOST_RESTARTS = 5
 
 
 @dataclass(frozen=True)
@@ -37,13 +40,17 @@ class Replica:
     weights: Weights  # only the first worker sends them
 
 
-def train_on_ray(lessons: Sequence[Lesson], task: str, asked: int | None) -> list[Weights]:
-    return [replica.weights for replica in run_workers(lessons, task, asked) if replica.rank == 0]
+def train_on_ray(lessons: Sequence[Lesson], task: str, asked: int | None, is_heavy: bool) -> list[Weights]:
+    """Only a heavy network is worth starting machines with GPUs for."""
+    replicas = run_workers(lessons, task, asked, gpus_within_reach() if is_heavy else gpus_now())
+    return [replica.weights for replica in replicas if replica.rank == 0]
 
 
-def run_workers(lessons: Sequence[Lesson], task: str, asked: int | None) -> list[Replica]:
-    """In order of lesson, then of worker."""
-    scaling, workers, threads = plan_workers(asked, min(lesson.examples for lesson in lessons))
+def run_workers(lessons: Sequence[Lesson], task: str, asked: int | None, gpus: int = 0) -> list[Replica]:
+    """In order of lesson, then of worker. If one is lost, all start again from the lessons' checkpoints."""
+    scaling, workers, threads = plan_workers(asked, min(lesson.examples for lesson in lessons), gpus)
+    call = through_driver()
+    lessons = [replace(own, checkpoint=own.checkpoint and replace(own.checkpoint, call=call)) for own in lessons]
     channel, stored = Channel(), ray.put(lessons)
 
     def work() -> None:
@@ -58,31 +65,48 @@ def run_workers(lessons: Sequence[Lesson], task: str, asked: int | None) -> list
             digest = hashlib.sha256(b"".join(digests)).hexdigest()
             channel.send(Replica(number, rank, seen, digest, {} if rank else weights_of(network)))
 
-    replicas: list[Replica] = []
+    replicas: dict[tuple[int, int], Replica] = {}
     with tempfile.TemporaryDirectory() as storage, progress(task, sum(own.epochs for own in lessons)) as advance:
+
+        def receive(news: Replica | bool) -> None:
+            if isinstance(news, Replica):
+                replicas[news.lesson, news.rank] = news
+            else:
+                advance()
+
         trainer = TorchTrainer(
             work,
             torch_config=_OneMachine() if PRIVATE_FOLDER in os.environ else TorchConfig(),
             scaling_config=scaling,
             # A name that was used before would silently resume that run.
-            run_config=RunConfig(name=f"geo-ray-{uuid.uuid4().hex}", storage_path=storage),
+            run_config=RunConfig(f"geo-ray-{uuid.uuid4().hex}", storage, failure_config=FailureConfig(MOST_RESTARTS)),
         )
-        with channel.listening(lambda news: replicas.append(news) if isinstance(news, Replica) else advance()):
-            try:
-                trainer.fit()
-            except SystemExit as stop:  # Ray Train's answer to Ctrl-C
-                raise KeyboardInterrupt from stop
-    if len({(replica.lesson, replica.digest) for replica in replicas}) != len(lessons):
+        with channel.listening(receive):
+            _fit(trainer)
+    if len({(replica.lesson, replica.digest) for replica in replicas.values()}) != len(lessons):
         raise RuntimeError("The workers ended with different weights.")
-    return sorted(replicas, key=lambda replica: (replica.lesson, replica.rank))
+    return [replicas[key] for key in sorted(replicas)]
 
 
-def plan_workers(asked: int | None, examples: int) -> tuple[ScalingConfig, int, int]:
+def _fit(trainer: TorchTrainer) -> None:
+    try:
+        trainer.fit()
+    except SystemExit as stop:  # Ray Train's answer to Ctrl-C
+        raise KeyboardInterrupt from stop
+    except ray.train.WorkerGroupError as error:
+        if known := [own for own in error.worker_failures.values() if isinstance(own, (*EXPECTED, RayError))]:
+            raise Outage(
+                f"Training failed {MOST_RESTARTS + 1} times: {str(known[0]).strip().splitlines()[-1]}"
+            ) from error
+        raise
+
+
+def plan_workers(asked: int | None, examples: int, gpus: int = 0) -> tuple[ScalingConfig, int, int]:
     """The share of the cluster to ask for, the number of workers, and the threads that each may use."""
     cpus = [cpu for node in ray.nodes() if node["Alive"] and (cpu := node["Resources"].get("CPU"))] or [1]
-    gpus = int(ray.cluster_resources().get("GPU", 0))
     workers = min(asked or gpus or len(cpus), examples)
-    cores = min(cpus) / math.ceil(workers / len(cpus))
+    # The machines that have the GPUs may be yet to start.
+    cores = CORES_PER_GPU if gpus > gpus_now() else min(cpus) / math.ceil(workers / len(cpus))
     if gpus and workers > gpus:
         raise UsageError(f"train.workers is {workers}, but the cluster has {gpus} GPUs. Use at most {gpus}.")
     if cores / 2 < LEAST_CPU:

@@ -85,7 +85,8 @@ def _outcomes(posts: Shards, locator: Locator, links: pl.DataFrame | None, unit:
         summarise = scorer.summarise if accounts else lambda users: users
         outcomes = score_users(posts, scorer, subjects, summarise, judge, "Scoring").collect()
     else:
-        outcomes = posts.regroup(by_unit(unit), lambda own: judge(subjects(own)), "Scoring").collect()
+        scored = posts.pooled(scorer.is_heavy).regroup(by_unit(unit), lambda own: judge(subjects(own)), "Scoring")
+        outcomes = scored.collect()
     if outcomes.is_empty():
         raise UsageError(f"There is nothing to evaluate against. {NO_LABELS}")
     if known := outcomes["is_known"].sum():

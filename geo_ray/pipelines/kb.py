@@ -13,12 +13,13 @@ from geo_ray.entities.build.pages import read_dump
 from geo_ray.entities.build.place_tables import read_places
 from geo_ray.entities.build.shinra import read_classes
 from geo_ray.entities.build.vectors import read_vectors, train_vectors
-from geo_ray.entities.knowledge_base import FORMAT, KB_FILES, MANIFEST, KnowledgeBase, kb_files
+from geo_ray.entities.knowledge_base import FORMAT, FORMAT_VERSION, KB_FILES, MANIFEST, KnowledgeBase, kb_files
 from geo_ray.errors import UsageError
 from geo_ray.pipelines.engine import read_corpus
 from geo_ray.pipelines.out_folder import OutFolder
 from geo_ray.places.regions.prefectures import prefecture_areas
-from geo_ray.posts.archive import COMPRESSION_RATIO, Archive, list_files, peek
+from geo_ray.posts.archive import COMPRESSION_RATIO, Archive, peek
+from geo_ray.posts.files import list_files
 from geo_ray.posts.splits import Split
 from geo_ray.posts.tally import Tallies
 from geo_ray.progress import progress
@@ -36,10 +37,20 @@ def build_kb(
     vectors: str | None = None,
     replace: bool = False,
 ) -> KnowledgeBase:
-    folder = OutFolder(Location.of(out), MANIFEST, FORMAT, "|".join(KB_FILES))
-    if folder.previous() and not replace:
-        raise UsageError(f"{out} already holds a knowledge base. Choose another --out, or add --replace.")
-    dumps, links, tables = _sort_sources(sources, folder.location)
+    folder = OutFolder(Location.of(out), MANIFEST, FORMAT, FORMAT_VERSION, "|".join(KB_FILES))
+    with folder.drafting() as lock:
+        if not replace:
+            folder.refuse_any()
+        kb = _build(sources, folder.location, config, classes, vectors)
+        lock.check()
+        folder.publish(kb_files(kb), Tallies([]))
+    return kb
+
+
+def _build(
+    sources: Sequence[str], out: Location, config: Config, classes: str | None, vectors: str | None
+) -> KnowledgeBase:
+    dumps, links, tables = _sort_sources(sources, out)
     if vectors and not Location.of(vectors).exists():
         raise UsageError(f"There is no file at {vectors}.")
     if classes and not dumps:
@@ -53,7 +64,7 @@ def build_kb(
         read_corpus(archive, config.input, config.runtime) if dumps else nullcontext((LocalShards([]), Tallies([])))
     )
 
-    with folder.drafting(), reading as (rows, tallies):
+    with reading as (rows, tallies):
         listing, pages, spellings = count_anchors(rows)
         places = places_beside(listing.entities["title"]) if dumps else places
         if listing.entities.is_empty() and places.entities.is_empty():
@@ -65,16 +76,14 @@ def build_kb(
                 found = read_vectors(vectors, titles)
             else:
                 found = pages.in_one_worker(lambda blocks: train_vectors(blocks, spellings, titles, listed))
-        kb = with_vectors(kb, found, tallies.total("lines"))
-        folder.publish(kb_files(kb), Tallies([]))
-    return kb
+    return with_vectors(kb, found, tallies.total("lines"))
 
 
 def _sort_sources(sources: Sequence[str], out: Location) -> tuple[list[Split], int, list[str]]:
     """The dumps, about how many links they hold, and the tables."""
     dumps, links, tables = [], 0, []
-    files = {file: size for pattern in sources for file, size in list_files(pattern, out) if size}
-    for file, size in sorted(files.items(), key=lambda entry: entry[0].path):
+    files = {file.location: file.size for file in list_files(sources, out) if file.size}
+    for file, size in files.items():
         head, is_compressed, is_whole = peek(file)
         # Where too little is left to tell by, any reader of dumps reports the damage.
         if kind := dump_kind(head) or (None if is_whole else "CirrusSearch"):

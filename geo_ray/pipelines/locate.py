@@ -1,22 +1,29 @@
-"""`locate`: an archive in, a folder of located rows out."""
+"""`locate`: an archive in, a folder of located rows out. Run again, it does only what is new."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
-from geo_ray.config import By
+from geo_ray.config import By, Unit
 from geo_ray.errors import UsageError
-from geo_ray.locator import Locator, choose_by
-from geo_ray.pipelines.engine import read_corpus
-from geo_ray.pipelines.out_folder import OutFolder
-from geo_ray.posts.archive import open_archive
+from geo_ray.locator import Locator, choose_by, unit_of
+from geo_ray.pipelines.engine import Engine, engine, wants_ray
+from geo_ray.pipelines.lock import Lock
+from geo_ray.pipelines.nightly import guards
+from geo_ray.pipelines.nightly.memo import Memo
+from geo_ray.pipelines.nightly.output import Output
+from geo_ray.pipelines.nightly.scoring import score_store
+from geo_ray.pipelines.nightly.store import PostStore
+from geo_ray.pipelines.state import State, digest, release, write_table
+from geo_ray.posts.archive import OpenFile
+from geo_ray.posts.files import list_files
 from geo_ray.posts.tally import Tallies
+from geo_ray.progress import Stopwatch, log
 from geo_ray.saved_model import fingerprint
+from geo_ray.shards import BUCKET
 from geo_ray.storage import Location
-
-FORMAT, FORMAT_VERSION, MANIFEST = "geo-ray output", 1, "_manifest.json"
 
 
 @dataclass(frozen=True)
@@ -24,40 +31,161 @@ class Located:
     by: By
     counts: pl.DataFrame  # rows by source and resolution
     tallies: Tallies
+    run: dict[str, Any]  # what this run did, as the manifest has it
+    state: Location
 
 
 def locate_archive(inputs: Sequence[str], out: str, locator: Locator, replace: bool = False) -> Located:
-    config = locator.config
-    folder = OutFolder(Location.of(out), MANIFEST, FORMAT, r"part-\d{5,}\.parquet")
-    request = {
-        "inputs": sorted(str(Location.of(path)) for path in inputs),
-        "model": fingerprint(locator.model),
-        **config.model_dump(mode="json", include={"by", "input", "regions", "output"}),
-    }
-    folder.previous_for(request, replace)
-    archive = open_archive(inputs, config.input, config.runtime.split_bytes, skip=folder.location)
+    run = _Run(inputs, Output.at(Location.of(out)), locator, replace)
     locator.scorer.prepare()
+    with run.output.folder.drafting() as lock:
+        try:
+            return run.complete(lock)
+        except UsageError:
+            run.leave_no_empty_state()
+            raise
 
-    with folder.drafting(), read_corpus(archive, config.input, config.runtime) as (posts, tallies):
-        by = choose_by(config.by, locator.model.unit, tallies.has_users)
 
-        def write(rows: pl.DataFrame, bucket: int) -> pl.DataFrame:
-            with folder.draft(f"part-{bucket:05}.parquet").open("wb") as file:
-                rows.write_parquet(file)
-            return rows.group_by("source", "resolution").agg(rows=pl.len().cast(pl.Int64))
+class _Run:
+    def __init__(self, inputs: Sequence[str], output: Output, locator: Locator, replace: bool) -> None:
+        self.output, self._locator, self._config, self._replace = output, locator, locator.config, replace
+        self._watch = Stopwatch()
+        self._previous: dict[str, Any] | None = None
+        self._state = State.of(output.folder.location, self._config.runtime)
+        self._folder = self._state.own("locate")
+        self._patterns, self._inputs = inputs, sorted(str(Location.of(path)) for path in inputs)
+        areas = locator.scorer.areas
+        self._request = {
+            "model": fingerprint(locator.model),
+            "areas": areas and digest(areas.to_table()),
+            **self._config.model_dump(
+                mode="json", include={"by", "input", "regions", "output"}, exclude={"input": {"exclude"}}
+            ),
+        }
+        self._maker = digest(release(), self._request, locator.model.calibration)
 
-        counts = locator.locate_shards(posts, by, write, f"Locating by {by}").collect()
-        if counts.is_empty():
-            raise UsageError("Every post in the input has been deleted.")
-        manifest = {
-            "format": FORMAT,
-            "version": FORMAT_VERSION,
-            "request": request,
+    def complete(self, lock: Lock) -> Located:
+        with self._watch("listing"):
+            self._previous = previous = self.output.previous(self._request)
+            self._files = list_files(self._patterns, skip=self.output.folder.location)
+            store = self._open_store(lock)
+            unread = store.unread(self._files)
+        stamps = [(str(file.location), file.name, file.stamp) for file in self._files]
+        contents = digest(self._maker, stamps, self._locator.excluded.hashes)
+        is_done = previous and not unread and contents == previous["contents"] == store.ledger.published
+        if previous and is_done and self.output.is_whole(previous):
+            manifest: dict[str, Any] = previous | {"inputs": self._inputs, "run": self._describe_run(store, scored=0)}
+            self.output.note_idle_run(manifest)
+        else:
+            with engine(self._config.runtime, wants_ray(self._work(store, unread), self._config.runtime)) as chosen:
+                by = self._update(store, unread, chosen)
+                written, scored = self._score(store, by, chosen)
+            manifest = self._manifest(store, by, written, scored) | {"contents": contents}
+            lock.check()
+            self.output.publish(manifest, store.ledger.tallies, previous)
+            store.commit(published=contents)
+        counts = pl.DataFrame(manifest["counts"], {"source": pl.String, "resolution": pl.String, "rows": pl.Int64})
+        return Located(manifest["by"], counts, store.ledger.tallies, manifest["run"], self._folder)
+
+    def leave_no_empty_state(self) -> None:
+        if not (self._folder / "posts").names():
+            self._state.discard(self._folder)
+        elif not self._previous:
+            log.info(f"What was read is kept for the next run in {self._folder}")
+
+    def _open_store(self, lock: Lock) -> PostStore:
+        excluded, record = self._locator.excluded, self._folder / "excluded"
+        recorded = guards.recorded_exclusions(record)
+        if (previous := self._previous) and not self._replace:
+            # Format 1 does not list its files.
+            inputs = {} if previous["files"] else {"inputs": self._inputs}
+            before = previous["request"] | {name: previous[name] for name in inputs}
+            self.output.folder.refuse_other(before, self._request | inputs)
+            guards.refuse_lost_input(previous, self._inputs, self._files)
+            guards.refuse_lifted_exclusions(previous, excluded, recorded)
+        if not self._files:
+            raise UsageError(f"There are no posts in {', '.join(self._patterns)}.")
+        store = PostStore(self._state.make(self._folder), self._config, excluded, lock.check)
+        if recorded is None or not excluded.includes(recorded):
+            store.clear()
+        if excluded.count and not (recorded and recorded.includes(excluded)):
+            self._state.prepared.remove()
+        write_table(record, excluded.hashes)
+        return store
+
+    def _work(self, store: PostStore, unread: list[OpenFile]) -> int:
+        """About how many posts there are to go through. By post, those that have been scored cost next to nothing."""
+        is_scored = any(name.startswith(self._maker) for name in (self._folder / "scored").names())
+        stored = 0 if is_scored and store.ledger.unit == "post" else store.ledger.tallies.total("posts")
+        return stored + sum(own.estimated_posts for own in unread)
+
+    def _update(self, store: PostStore, unread: list[OpenFile], chosen: Engine) -> By:
+        asked, trained_for, has_users = self._config.by, self._locator.model.unit, False
+
+        def unit_for(tallies: Tallies) -> Unit:
+            nonlocal has_users
+            # Once seen, users count for the whole run, though the store be cleared.
+            has_users |= tallies.has_users
+            return unit_of(asked or choose_by(None, trained_for, has_users))
+
+        while True:
+            with self._watch("reading"):
+                is_read = store.take_in(unread, chosen, unit_for)
+            if is_read:
+                by = self._choose_by(store.ledger.tallies)
+                with self._watch("forgetting"):
+                    to_reread = store.tidy(chosen)
+                if store.forgotten:
+                    self._state.prepared.remove()
+                if not to_reread:
+                    return by
+            unread = store.unread(self._files)
+
+    def _choose_by(self, tallies: Tallies) -> By:
+        tallies.refuse_if_empty()
+        by = choose_by(self._config.by, self._locator.model.unit, tallies.has_users)
+        if self._previous and not self._replace:
+            self.output.folder.refuse_other({"by": self._previous["by"]}, {"by": by})
+        return by
+
+    def _score(self, store: PostStore, by: By, chosen: Engine) -> tuple[pl.DataFrame, int]:
+        memo = Memo(self._folder / "scored", f"{self._maker}-{by}", unit_of(by), store.ledger.buckets)
+        memo.folder.make_folder()
+        written, scored = score_store(store.buckets, memo, self._locator, by, self.output.draft, chosen, self._watch)
+        memo.folder.keep_only([memo.name(bucket) for bucket in written.get_column(BUCKET, default=pl.Series())])
+        if len(written):
+            return written, scored
+        if not self._previous:
+            raise UsageError("Every post in the input has been deleted or excluded.")
+        return self.output.draft(0, self._locator.no_rows(by)), 0
+
+    def _manifest(self, store: PostStore, by: By, written: pl.DataFrame, scored: int) -> dict[str, Any]:
+        tallies, entries = store.ledger.tallies, store.ledger.files
+        counts = written.drop_nulls("source").group_by("source", "resolution").agg(pl.sum("rows")).sort(pl.all())
+        return {
+            "request": self._request,
+            "inputs": self._inputs,
             "by": by,
+            "run": self._describe_run(store, scored),
             "posts": tallies.total("posts"),
             "rows": counts["rows"].sum(),
+            "counts": counts.to_dicts(),
+            "excluded": self._locator.excluded.count,
             "rejected": tallies.causes,
             "damaged": tallies.damage,
+            "buckets": store.ledger.buckets,
+            "parts": dict(written.select("part", "size").unique().sort("part").rows()),
+            "files": {address: {"posts": entries[address].tally.posts} for address in sorted(entries)},
         }
-        folder.publish({MANIFEST: json.dumps(manifest, indent=1).encode()}, tallies)
-    return Located(by, counts, tallies)
+
+    def _describe_run(self, store: PostStore, scored: int) -> dict[str, Any]:
+        before = self._previous["files"] if self._previous else {}
+        return {
+            "started": self._watch.started.isoformat(timespec="seconds"),
+            "files_read": len(store.read),
+            "files_unchanged": len(self._files) - len(store.read),
+            "files_gone": len(before.keys() - store.ledger.files.keys()),
+            "posts_forgotten": store.forgotten,
+            "scored": scored,
+            "seconds": self._watch.seconds(),
+        }

@@ -5,8 +5,7 @@ a few large rows whatever their columns.
 """
 
 import functools
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import Any, Self
@@ -14,12 +13,12 @@ from typing import Any, Self
 import polars as pl
 import pyarrow as pa
 import ray
-from ray.data import Dataset
+from ray.data import ActorPoolStrategy, Dataset
 from ray.data.context import ShuffleStrategy
 
 from geo_ray.config import InputConfig
-from geo_ray.errors import UsageError
 from geo_ray.pipelines.channel import Channel
+from geo_ray.pipelines.cluster import cpus_now, gpus_within_reach
 from geo_ray.posts.archive import Archive
 from geo_ray.posts.tally import Tallies, Tally
 from geo_ray.progress import progress
@@ -27,6 +26,8 @@ from geo_ray.shards import BUCKET, Block, Joiner, Keys, Result, Stage, count_buc
 
 # Sorting starts fewer processes than hashing does, but its cost grows with the square of the buckets.
 FEW_BUCKETS = 12
+# While one has the GPU, the others make features.
+ACTORS_PER_GPU = 3
 PIECES = pa.schema({BUCKET: pa.int32(), "piece": pa.large_binary()})
 
 
@@ -35,34 +36,48 @@ class RayShards:
     dataset: Dataset
     buckets: int
     channel: Channel | None = None
+    is_heavy: bool = False
 
     @classmethod
     def of(cls, dataset: Dataset, read: Callable[[pa.Table], pl.DataFrame], rows: int) -> Self:
         return cls(_map_blocks(dataset, lambda table: _pack([read(table)])), buckets_for(rows))
 
+    @classmethod
+    def numbered(cls, numbers: Sequence[int], buckets: int) -> Self:
+        tables = [_pack([pl.DataFrame({BUCKET: [number]})]) for number in numbers]
+        return cls(ray.data.from_arrow(tables or [_pack([])]), buckets, Channel())
+
     def map(self, stage: Stage) -> Self:
-        return replace(self, dataset=_map_blocks(self.dataset, lambda table: _pack(map(stage, _unpack(table)))))
+        return self._with(_map_blocks(self.dataset, _on_pieces(stage)))
+
+    def run(self, stage: Stage, task: str | None = None) -> Self:
+        work = _on_pieces(self._reporting(stage, task))
+        return self._done(self._in_pool(work) if self.is_heavy else _map_blocks(self.dataset, work), task)
+
+    def pooled(self, is_heavy: bool) -> Self:
+        return replace(self, is_heavy=is_heavy)
 
     def regroup(self, keys: Keys, stage: Stage, task: str | None = None) -> Self:
-        buckets, channel = self.buckets, self.channel if task else None
+        if self.is_heavy:
+            return self.pooled(False).regroup(keys, lambda rows: rows).pooled(True).run(stage, task)
+        buckets, stage = self.buckets, self._reporting(stage, task)
 
         def scatter(table: pa.Table) -> pa.Table:
             parts = with_bucket(_whole(table), keys, buckets).partition_by(BUCKET)
             return _pack(parts, [part[BUCKET][0] for part in parts])
 
         def gather(table: pa.Table) -> pa.Table:
-            with _reporting(channel):
-                return _pack([stage(_whole(table))], [table[BUCKET][0].as_py()])
+            return _pack([stage(_whole(table))], [table[BUCKET][0].as_py()])
 
         scattered = _map_blocks(self.dataset, scatter)
         by_sorting = buckets <= FEW_BUCKETS
         scattered.context.shuffle_strategy = ShuffleStrategy["SORT_SHUFFLE_PULL_BASED" if by_sorting else "SHUFFLE_V2"]
         grouped = scattered.groupby(BUCKET, num_partitions=buckets)
-        return self._run(grouped.map_groups(_shared(gather), batch_format="pyarrow"), task)
+        return self._done(grouped.map_groups(_shared(gather), batch_format="pyarrow"), task)
 
     def join(self, other: "RayShards", keys: Keys, stage: Joiner, task: str | None = None) -> Self:
-        buckets, channel = self.buckets, self.channel if task else None
-        blocks = replace(other, buckets=buckets).regroup(keys, lambda rows: rows)._block_refs()
+        buckets = self.buckets
+        blocks = other.into(buckets).regroup(keys, lambda rows: rows)._block_refs()
         # Not in the placement group of a trial that calls it, which has no CPU to spare.
         buckets_in: Any = ray.remote(scheduling_strategy="DEFAULT")(lambda block: block[BUCKET].to_pylist())
         listed = zip(blocks, ray.get([buckets_in.remote(block) for block in blocks]), strict=True)
@@ -74,27 +89,23 @@ class RayShards:
             block = ray.get(block_of[bucket])
             return _whole(block.slice(block[BUCKET].to_pylist().index(bucket), 1))
 
-        def run(piece: pl.DataFrame) -> pl.DataFrame:
-            with _reporting(channel):
-                return run_beside(piece, keys, buckets, other_in, stage)
+        return self.run(lambda piece: run_beside(piece, keys, buckets, other_in, stage), task)
 
-        return self._run(self.map(run).dataset, task)
+    def into(self, buckets: int) -> Self:
+        return replace(self, buckets=buckets)
 
     def union(self, other: "RayShards") -> Self:
-        return replace(self, dataset=self.dataset.union(other.dataset))
+        return self._with(self.dataset.union(other.dataset))
 
     def kept(self) -> Self:
-        return replace(self, dataset=self.dataset.materialize())
+        return self._with(self.dataset.materialize())
 
     def blocks(self) -> list[Block]:
         return [functools.partial(_fetch_block, block) for block in self._block_refs()]
 
     def in_one_worker(self, work: Callable[[list[Block]], Result]) -> Result:
-        attempt: Any = ray.remote(_attempt)
-        result, error = ray.get(attempt.remote(work, self.blocks()))
-        if error:
-            raise error
-        return result
+        remote: Any = ray.remote(lambda blocks: work(blocks))
+        return ray.get(remote.remote(self.blocks()))
 
     def collect(self) -> pl.DataFrame:
         frames = [block() for block in self.blocks()]
@@ -109,11 +120,52 @@ class RayShards:
         listed = (pair for bundle in bundles for pair in zip(bundle.block_refs, bundle.metadata, strict=True))
         return [block for block, described in listed if described.num_rows]
 
-    def _run(self, dataset: Dataset, task: str | None) -> Self:
+    def _with(self, dataset: Dataset) -> Self:
+        return replace(self, dataset=dataset, is_heavy=False)
+
+    def _reporting(self, stage: Stage, task: str | None) -> Stage:
+        channel = self.channel
+
+        def report(rows: pl.DataFrame) -> pl.DataFrame:
+            result = stage(rows)
+            if channel and task:
+                channel.send(True)
+            return result
+
+        return report
+
+    def _done(self, dataset: Dataset, task: str | None) -> Self:
         if not (self.channel and task):
-            return replace(self, dataset=dataset.materialize())
+            return self._with(dataset.materialize())
         with progress(task, self.buckets) as advance, self.channel.listening(lambda _: advance()):
-            return replace(self, dataset=dataset.materialize())
+            return self._with(dataset.materialize())
+
+    def _in_pool(self, work: Callable[[pa.Table], pa.Table]) -> Dataset:
+        """Work that is waiting goes first, since the actors may take every CPU."""
+        gpus = gpus_within_reach()
+        return self.dataset.materialize().map_batches(
+            _Actor,
+            fn_constructor_args=[_shared(work)],
+            compute=ActorPoolStrategy(
+                min_size=1,
+                initial_size=min(gpus * ACTORS_PER_GPU or cpus_now(), self.buckets),
+                max_size=min(gpus * ACTORS_PER_GPU or self.buckets, self.buckets),
+            ),
+            batch_size=None,
+            batch_format="pyarrow",
+            num_cpus=1,
+            num_gpus=1 / ACTORS_PER_GPU if gpus else 0,
+        )
+
+
+class _Actor:
+    """Its network is built on first use, and stays on its device."""
+
+    def __init__(self, work: Callable[[pa.Table], pa.Table]) -> None:
+        self._work = work
+
+    def __call__(self, table: pa.Table) -> pa.Table:
+        return self._work(table)
 
 
 def read_on_ray(archive: Archive, config: InputConfig) -> tuple[RayShards, Tallies]:
@@ -123,8 +175,7 @@ def read_on_ray(archive: Archive, config: InputConfig) -> tuple[RayShards, Talli
         for number in batch["id"].to_pylist():
             split = _fetch(stored).splits[number]
             tally = Tally(split.name, split.start)
-            with channel.passing_errors():
-                yield from (_pack([posts]) for posts in _fetch(stored).read(split, config, tally))
+            yield from (_pack([posts]) for posts in _fetch(stored).read(split, config, tally))
             channel.send(tally)
 
     # By key, since Ray may run a task again.
@@ -144,7 +195,7 @@ def read_on_ray(archive: Archive, config: InputConfig) -> tuple[RayShards, Talli
 
 
 def buckets_for(posts: int) -> int:
-    return count_buckets(posts, max(int(ray.cluster_resources().get("CPU", 1)), 1))
+    return count_buckets(posts, cpus_now())
 
 
 def _pack(frames: Iterable[pl.DataFrame], buckets: Iterable[int] = ()) -> pa.Table:
@@ -168,6 +219,10 @@ def _fetch_block(block: ray.ObjectRef) -> pl.DataFrame:
     return _whole(ray.get(block))
 
 
+def _on_pieces(stage: Stage) -> Callable[[pa.Table], pa.Table]:
+    return lambda table: _pack(map(stage, _unpack(table)))
+
+
 def _map_blocks(dataset: Dataset, work: Callable[[pa.Table], pa.Table]) -> Dataset:
     return dataset.map_batches(_shared(work), batch_size=None, batch_format="pyarrow")
 
@@ -185,21 +240,3 @@ def _shared(work: Callable[[pa.Table], pa.Table]) -> Callable[[pa.Table], pa.Tab
 @functools.lru_cache(6)
 def _fetch(stored: ray.ObjectRef) -> Any:
     return ray.get(stored)
-
-
-@contextmanager
-def _reporting(channel: Channel | None) -> Iterator[None]:
-    if not channel:
-        yield
-        return
-    with channel.passing_errors():
-        yield
-    channel.send(True)
-
-
-def _attempt(work: Callable[[list[Block]], Result], blocks: list[Block]) -> tuple[Any, UsageError | None]:
-    """Ray would wrap a message for the user in a traceback."""
-    try:
-        return work(blocks), None
-    except UsageError as error:
-        return None, error

@@ -1,15 +1,16 @@
-"""A folder that a command writes: never over someone else's files, and never half a file."""
+"""A folder that a command writes: never over someone else's files, by one run at a time, and never half a file."""
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from geo_ray.errors import UsageError
+from geo_ray.errors import EXPECTED, UsageError
+from geo_ray.pipelines.lock import CLAIM, Lock
 from geo_ray.posts.tally import Tallies
-from geo_ray.storage import Location
+from geo_ray.storage import PARTIAL, Location
 
 REJECTED, SUCCESS = "_rejected", "_SUCCESS"
 _DRAFT = re.compile(r"_(.+)\.draft")
@@ -20,20 +21,23 @@ class OutFolder:
     location: Location
     manifest: str  # the file that says what the folder is
     format: str
+    version: int
     own_files: str  # a pattern
 
     def previous(self) -> dict[str, Any] | None:
         """The manifest of what is there, if anything is. Refuses a folder that holds something else."""
         folder = self.location
-        if folder.fs.isfile(folder.path):
+        if (folder.info() or {}).get("type") == "file":
             raise UsageError(f"{folder} is a file. --out names a folder.")
-        names = sorted(set(self._names()) - self._drafts().keys())
+        names = [name for name in folder.names() if not (name[0] == "." or self._is_passing(name))]
         if not names:
             return None
         manifest = {}
         with suppress(ValueError, TypeError):
             manifest = dict(json.loads((folder / self.manifest).read_bytes()))
         is_ours = manifest.get("format") == self.format
+        if is_ours and manifest["version"] > self.version:
+            raise UsageError(f"{folder} was made by a later geo-ray. Upgrade geo-ray.")
         if foreign := [name for name in names if not (is_ours and self._is_own(name))]:
             raise UsageError(
                 f"{folder} holds {foreign[0]}, which is not part of a {self.format}. "
@@ -41,69 +45,75 @@ class OutFolder:
             )
         return manifest
 
-    def previous_for(self, request: Mapping[str, Any], replace: bool) -> dict[str, Any] | None:
-        """The same, and unless it is to be replaced, refuses a result that was asked for in another way."""
-        if (previous := self.previous()) and not replace:
-            before = previous.get("request", {})
-            if differs := [name for name in {**request, **before} if before.get(name) != request.get(name)]:
-                raise UsageError(
-                    f"{self.location} holds an earlier result that differs in: {', '.join(differs)}. "
-                    "Choose another --out, or add --replace."
-                )
-        return previous
+    def refuse_any(self) -> None:
+        if self.previous():
+            what = self.format.removeprefix("geo-ray ")
+            raise UsageError(f"{self.location} already holds a {what}. Choose another --out, or add --replace.")
 
-    def put(self, name: str, content: bytes) -> None:
-        """Write or replace one file, whole."""
-        self.draft(name).write_bytes(content)
-        self.location.fs.mv(self.draft(name).path, (self.location / name).path)
+    def refuse_other(self, before: Mapping[str, Any], request: Mapping[str, Any]) -> None:
+        if differs := [name for name in {**request, **before} if before.get(name) != request.get(name)]:
+            raise UsageError(
+                f"{self.location} holds an earlier result that differs in: {', '.join(differs)}. "
+                "Choose another --out, or add --replace."
+            )
 
     def draft(self, name: str) -> Location:
         """Where a file is written until `publish`. Readers of the folder pass over it."""
         return self.location / f"_{name}.draft"
 
     @contextmanager
-    def drafting(self) -> Iterator[None]:
-        folder, is_new = self.location, not self.location.exists()
+    def drafting(self) -> Iterator[Lock]:
+        folder, lock = self.location, Lock(self.location)
+        self.previous()
+        is_new = folder.is_local and not folder.exists()
+        folder.make_folder()
         try:
-            folder.fs.makedirs(folder.path, exist_ok=True)
-        except OSError as error:
-            raise UsageError(f"Cannot create {folder}: {error.strerror}.") from error
-        self._discard_drafts()
-        try:
-            yield
+            with lock.held():
+                self._discard_drafts()
+                try:
+                    yield lock
+                finally:
+                    # The next run does it, if this one cannot, and the error that matters is the first.
+                    with suppress(*EXPECTED):
+                        lock.check()
+                        self._discard_drafts()
         finally:
-            self._discard_drafts()
-            if is_new and folder.exists() and not folder.names():
-                folder.remove()
+            if is_new:
+                with suppress(OSError):
+                    folder.fs.rmdir(folder.path)
 
-    def publish(self, contents: Mapping[str, bytes], tallies: Tallies) -> None:
-        """Put `contents`, the rejected lines and all drafts in place of what was there."""
+    def publish(
+        self, contents: Mapping[str, bytes], tallies: Tallies, drafted: Sequence[str] = (), afresh: bool = False
+    ) -> None:
+        """Put `contents`, the rejected lines and the `drafted` files in place of what was there, in order of name.
+
+        What is not replaced goes first. So does all that was there but the manifest, if `afresh`.
+        """
         rejected = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in tallies.rejected).encode()
-        for name, content in {**contents, **({REJECTED: rejected} if rejected else {})}.items():
+        contents = {**contents, **({REJECTED: rejected} if rejected else {})}
+        for name, content in contents.items():
             self.draft(name).write_bytes(content)
-        folder = self.location
-        drafted = set(self._drafts().values())
-        (folder / SUCCESS).remove()
-        # The manifest goes first, so that a folder left half done is still known to be ours.
-        for name in sorted(drafted, key=lambda name: name != self.manifest):
-            folder.fs.mv(self.draft(name).path, (folder / name).path)
-        for name in self._names():
-            if name not in drafted and self._is_own(name):
-                (folder / name).remove()
+        folder, names = self.location, {*contents, *drafted}
+        (folder / SUCCESS).remove_file()
+        for name in filter(self._is_own, folder.names()):
+            if name not in (contents if afresh else names):
+                (folder / name).remove_file()
+        # The manifest leads, so that a folder left half done is still known to be ours.
+        for name in sorted(names, key=lambda name: (name != self.manifest, name)):
+            self.draft(name).move_to(folder / name)
         if not tallies.damage:
             (folder / SUCCESS).write_bytes(b"")
 
     def _is_own(self, name: str) -> bool:
         return name in (self.manifest, REJECTED, SUCCESS) or bool(re.fullmatch(self.own_files, name))
 
-    def _names(self) -> list[str]:
-        return [name for name in self.location.names() if name[0] != "."] if self.location.exists() else []
+    def _is_draft(self, name: str) -> bool:
+        return bool((match := _DRAFT.fullmatch(name)) and self._is_own(match[1]))
 
-    def _drafts(self) -> dict[str, str]:
-        """Each draft, and the file that it is to become."""
-        matches = filter(None, map(_DRAFT.fullmatch, self._names()))
-        return {match[0]: match[1] for match in matches if self._is_own(match[1])}
+    def _is_passing(self, name: str) -> bool:
+        return self._is_draft(name) or bool(CLAIM.fullmatch(name))
 
     def _discard_drafts(self) -> None:
-        for name in self._drafts():
-            (self.location / name).remove()
+        for name in self.location.names():
+            if self._is_draft(name) or (name[0] == "." and name.endswith(PARTIAL) and not CLAIM.search(name)):
+                (self.location / name).remove_file()

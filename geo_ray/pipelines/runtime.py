@@ -12,15 +12,18 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 from geo_ray.cache import cache_root
 from geo_ray.config import RuntimeConfig
-from geo_ray.errors import UsageError
+from geo_ray.errors import EXPECTED, Outage, UsageError
+from geo_ray.pipelines.lock import is_alive, sign_of_life
 from geo_ray.progress import progress
 
 # Set in the private Ray's driver and workers.
 PRIVATE_FOLDER = "GEO_RAY_PRIVATE_FOLDER"
+ALIVE = "driver.alive"
 # More than this spills to disk.
 STORE_BYTES_PER_CPU = 400 << 20
 # A worker holds several copies of a block while it cuts it into buckets.
@@ -49,7 +52,27 @@ def ray_runtime(config: RuntimeConfig) -> Iterator[None]:
             # Ray puts in its own handler, which prints a stack dump.
             signal.signal(signal.SIGTERM, on_stop)
         stack.enter_context(_data_settings())
+        stack.enter_context(plain_errors())
         yield
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Ray wraps what a worker raises in tracebacks. Only a fault in the code deserves them."""
+    try:
+        yield
+    except Exception as error:
+        if not (kinds := sys.modules.get("ray.exceptions")) or not isinstance(error, kinds.RayError):
+            raise
+        cause: Any = error
+        while isinstance(cause, kinds.RayTaskError):
+            cause = cause.cause
+        if isinstance(cause, kinds.RayError):
+            reason = " ".join(str(cause).split())[:300]
+            raise Outage(f"Ray failed: {reason}\nThe same command takes up the work again.") from error
+        if isinstance(cause, EXPECTED):
+            raise cause from None
+        raise
 
 
 def _join(address: str | None) -> None:
@@ -69,10 +92,12 @@ def _private_ray() -> Iterator[None]:
 
     parent = tempfile.gettempdir()
     folder = Path(tempfile.mkdtemp(prefix="geo-ray-", dir=parent if len(parent) <= LONGEST_TEMP_PATH else "/tmp"))
+    _remove_abandoned(folder.parent)
     # With this file in its HOME, Ray does not probe cloud metadata addresses.
     (folder / "ray_bootstrap_config.yaml").write_text("{}")
     with ExitStack() as stack:
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        stack.enter_context(sign_of_life(folder / ALIVE))
         stack.callback(AuthenticationTokenLoader.instance().reset_cache)
         stack.enter_context(patch.dict(os.environ, _keep_to_this_machine(folder)))
         # Ray read its variable when it was imported.
@@ -91,6 +116,13 @@ def _private_ray() -> Iterator[None]:
                 _system_config={"oom_grace_period_s": 0},
             )
         yield
+
+
+def _remove_abandoned(parent: Path) -> None:
+    """A run that was killed leaves what it spilled, which holds post text."""
+    for sign in parent.glob(f"geo-ray-*/{ALIVE}"):
+        if is_alive(sign) is False:
+            shutil.rmtree(sign.parent, ignore_errors=True)
 
 
 def _store_bytes() -> int:
@@ -135,6 +167,7 @@ def _data_settings() -> Iterator[None]:
 
     context = ray.data.DataContext.get_current().copy()
     context.enable_progress_bars = False
+    context.raise_original_map_exception = True
     context.print_on_execution_start = False
     # Each stage's result is kept whole and spills to disk, so waiting for room in the store would only idle CPUs.
     context.override_object_store_memory_limit_fraction = 1e6

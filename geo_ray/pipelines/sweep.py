@@ -8,8 +8,9 @@ import polars as pl
 
 from geo_ray.config import Config, with_settings
 from geo_ray.errors import UsageError
-from geo_ray.pipelines.engine import engine
+from geo_ray.pipelines.engine import engine, wants_ray
 from geo_ray.pipelines.runtime import ray_runtime
+from geo_ray.pipelines.state import digest
 from geo_ray.pipelines.sweep_folder import TRIALS, SweepFolder
 from geo_ray.pipelines.train import POSTS_THAT_REPAY_RAY, TrainingInput
 from geo_ray.pipelines.trials import Outcome, run_trials
@@ -43,13 +44,13 @@ def sweep(
     location = Location.of(out)
     source = TrainingInput(inputs, dev, configs, location)
     folder = SweepFolder(location, table, trials, config.tune.metric)
-    folder.resume(_request(source, config), replace)
-    waiting = {number: own for number, own in enumerate(configs) if number not in folder.results}
-    if folder.results:
-        log.info(f"{len(folder.results)} of the {len(trials)} trials have finished already.")
     failures: dict[int, str] = {}
     tallies = Tallies([])
     with folder.drafting():
+        folder.resume(_request(source, config), replace)
+        waiting = {number: own for number, own in enumerate(configs) if number not in folder.results}
+        if folder.results:
+            log.info(f"{len(folder.results)} of the {len(trials)} trials have finished already.")
         if waiting:
             failures, tallies = _run(source, waiting, config, folder, keeps_models=table == TRIALS)
         if folder.results:
@@ -61,10 +62,9 @@ def _run(
     source: TrainingInput, waiting: dict[int, Config], config: Config, folder: SweepFolder, keeps_models: bool
 ) -> tuple[dict[int, str], Tallies]:
     # Even on a cluster, a small corpus is quicker to hand to each trial whole.
-    choice = config.runtime.engine
-    on_ray = choice == "ray" or (choice == "auto" and source.archive.estimated_posts > POSTS_THAT_REPAY_RAY)
-    with ray_runtime(config.runtime), engine(config.runtime, on_ray) as read:
-        prepared, tallies = source.prepare(read)
+    on_ray = wants_ray(source.archive.estimated_posts, config.runtime, POSTS_THAT_REPAY_RAY, on_any_cluster=False)
+    with ray_runtime(config.runtime), engine(config.runtime, on_ray) as chosen:
+        prepared, tallies = source.prepare(chosen)
         if not prepared.counts[DEV]:
             raise UsageError("No user was held out to compare the trials on. Give --dev, or raise train.dev_share.")
         storeroom = Storeroom(prepared, source.bodies)
@@ -89,5 +89,6 @@ def _request(source: TrainingInput, config: Config) -> dict[str, Any]:
         "inputs": sizes({split.file for split in source.archive.splits} | {own for own in tables if own.exists()}),
         "dev": source.dev and sizes({split.file for split in source.dev.splits}),
         "kb": source.given.kb and source.given.kb.about["digest"],
+        "contents": digest(source.data, source.given_places, source.given.known),
         **config.model_dump(mode="json", exclude={"runtime"}, exclude_defaults=True),
     }

@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from geo_ray.errors import UsageError
 from geo_ray.pipelines.out_folder import OutFolder
+from geo_ray.saved_model import MANIFEST as MODEL_MANIFEST
 from geo_ray.saved_model import Model, model_files
 from geo_ray.storage import Location
 from geo_ray.training.grids import Trial
@@ -21,16 +21,16 @@ class SweepFolder:
     """A trial is finished once the manifest says so. Each write leaves a folder that can be resumed."""
 
     def __init__(self, location: Location, table: str, trials: Sequence[Trial], metric: str) -> None:
-        self._folder = OutFolder(location, MANIFEST, FORMAT, rf"{TRIALS}|{ABLATION}|{BEST}|{LEADER}\d+")
+        self._folder = OutFolder(location, MANIFEST, FORMAT, FORMAT_VERSION, rf"{TRIALS}|{ABLATION}|{BEST}|{LEADER}\d+")
         self._table, self._trials, self._metric = table, trials, metric
         self._request: dict[str, Any] = {}
         self.results: dict[int, dict[str, Any]] = {}
 
     def resume(self, request: dict[str, Any], replace: bool) -> None:
         self._request = json.loads(json.dumps({**request, "trials": [trial.settings for trial in self._trials]}))
-        if (previous := self._folder.previous_for(self._request, replace)) and not replace:
-            if previous["version"] > FORMAT_VERSION:
-                raise UsageError(f"{self._folder.location} was made by a later geo-ray. Upgrade geo-ray.")
+        if (previous := self._folder.previous()) and not replace:
+            # Older sweeps know their inputs only by size.
+            self._folder.refuse_other({"contents": request["contents"], **previous["request"]}, self._request)
             self.results = {int(number): result for number, result in previous["results"].items()}
 
     def drafting(self) -> AbstractContextManager:
@@ -44,7 +44,7 @@ class SweepFolder:
         self.results[number] = result
         leader = self._folder.location / f"{LEADER}{self.best}"
         if model and number == self.best:
-            leader.fs.makedirs(leader.path, exist_ok=True)
+            leader.make_folder()
             for name, content in model_files(model).items():
                 (leader / name).write_bytes(content)
         self._write_manifest()
@@ -54,9 +54,14 @@ class SweepFolder:
     def finish(self) -> None:
         self._write_table()
         leader, best = self._folder.location / f"{LEADER}{self.best}", self._folder.location / BEST
-        if leader.exists():
+        # S3 cannot move a folder at one stroke. Either of the two is whole while it has its manifest.
+        if MODEL_MANIFEST in (names := leader.names()):
+            (best / MODEL_MANIFEST).remove_file()
             best.remove()
-            leader.fs.mv(leader.path, best.path, recursive=True)
+            best.make_folder()
+            for name in sorted(names, key=lambda name: name == MODEL_MANIFEST):
+                (leader / name).copy_to(best / name)
+            (leader / MODEL_MANIFEST).remove_file()
         self._remove(LEADER)
 
     @property
@@ -77,10 +82,10 @@ class SweepFolder:
 
     def _write_manifest(self) -> None:
         manifest = {"format": FORMAT, "version": FORMAT_VERSION, "request": self._request, "results": self.results}
-        self._folder.put(MANIFEST, json.dumps(manifest, indent=1).encode())
+        (self._folder.location / MANIFEST).write_bytes(json.dumps(manifest, indent=1).encode())
 
     def _write_table(self) -> None:
-        self._folder.put(self._table, self.table().write_csv().encode())
+        (self._folder.location / self._table).write_bytes(self.table().write_csv().encode())
 
     def _remove(self, *starts: str, but: str = "") -> None:
         for name in self._folder.location.names():

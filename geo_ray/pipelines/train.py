@@ -2,24 +2,32 @@
 
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import torch
 
 from geo_ray.config import Config
+from geo_ray.encoders import ENCODERS
 from geo_ray.entities.ginza import require_ginza
 from geo_ray.errors import UsageError
 from geo_ray.features.given import Given, read_given
 from geo_ray.locator import choose_by, unit_of
-from geo_ray.pipelines.engine import Reader, engine, wants_ray
+from geo_ray.pipelines.engine import Engine, engine, wants_ray
 from geo_ray.pipelines.out_folder import OutFolder
+from geo_ray.pipelines.prepared_cache import Collected, cached
+from geo_ray.pipelines.state import State, digest, release
 from geo_ray.places.gazetteer import gazetteer
-from geo_ray.posts.archive import open_archive
+from geo_ray.posts.archive import archive_of, open_files
+from geo_ray.posts.files import list_files
 from geo_ray.posts.tally import Tallies
-from geo_ray.saved_model import FORMAT, MANIFEST, MODEL_FILES, Model, model_files
+from geo_ray.progress import log
+from geo_ray.saved_model import FORMAT, FORMAT_VERSION, MANIFEST, MODEL_FILES, Model, model_files
 from geo_ray.storage import Location
-from geo_ray.training.loop import Trainer, train_here
+from geo_ray.training.checkpoints import Checkpoint
+from geo_ray.training.loop import Lesson, Trainer, Weights, train_here
 from geo_ray.training.materials import Storeroom, fetch_bodies
-from geo_ray.training.prepare import Prepared, prepare
+from geo_ray.training.prepare import Prepared, collect_subjects, prepare
 from geo_ray.training.recipe import make_model
 
 # Training holds more for each post than locating does.
@@ -31,23 +39,47 @@ class TrainingInput:
 
     def __init__(self, inputs: Sequence[str], dev: Sequence[str], configs: Sequence[Config], out: Location) -> None:
         """`configs` agree on their input and labels."""
-        config, self._configs, split_bytes = configs[0], configs, configs[0].runtime.split_bytes
+        config, self._configs = configs[0], configs
         if config.graph.known_users and not any(own.uses_graph for own in configs):
             raise UsageError("--known-users needs `evidence.enabled` and `graph.enabled`. Set them to true.")
-        self.archive = open_archive(inputs, config.input, split_bytes, skip=out)
-        self.dev = open_archive(dev, config.input, split_bytes, skip=out) if dev else None
+        self.state = State.of(out, config.runtime)
+        self.files, self.dev_files = list_files(inputs, out), list_files(dev, out)
+        opened = functools.partial(open_files, config=config.input, split_bytes=config.runtime.split_bytes)
+        files, dev_files = opened(self.files), opened(self.dev_files)
         gazetteer()
         self.given = read_given(config)
+        self.archive = archive_of(files, self.given.excluded, inputs)
+        self.dev = archive_of(dev_files, self.given.excluded, dev) if dev else None
         for own in configs:
             _check_entities(own, self.given)
         self.bodies = fetch_bodies(configs)
 
-    def prepare(self, read: Reader) -> tuple[Prepared, Tallies]:
+    @functools.cached_property
+    def data(self) -> str:
+        """A digest of the posts."""
+        stamps = ([(str(file.location), file.stamp) for file in own] for own in (self.files, self.dev_files))
+        return digest(*stamps, self.given.excluded.hashes)
+
+    @functools.cached_property
+    def given_places(self) -> str:
+        """A digest of the labels and the regions."""
+        labels, areas = self.given.labels, self.given.areas
+        return digest(None if labels is None else labels.drop("source"), areas and areas.to_table())
+
+    def prepare(self, chosen: Engine) -> tuple[Prepared, Tallies]:
         config = self._configs[0]
-        posts, tallies = read(self.archive, config.input)
-        dev, dev_tallies = read(self.dev, config.input) if self.dev else (None, Tallies([]))
-        unit = unit_of(choose_by(config.by, None, tallies.has_users))
-        return prepare(posts, dev, unit, self.given, self._configs), Tallies(tallies.files + dev_tallies.files)
+
+        def collect() -> Collected:
+            posts, tallies = chosen.read(self.archive, config.input)
+            dev, dev_tallies = chosen.read(self.dev, config.input) if self.dev else (None, Tallies([]))
+            unit = unit_of(choose_by(config.by, None, tallies.has_users))
+            subjects = collect_subjects(posts, dev, unit, self.given, config)
+            return Collected(unit, subjects, Tallies(tallies.files + dev_tallies.files))
+
+        shaping: Any = {"by": True, "input": True, "labels": {"rule"}, "train": {"dev_share", "calibration_share"}}
+        settings = config.model_dump(include=shaping, exclude={"input": {"exclude"}})
+        found = cached(self.state, self.data, digest(release(), settings, self.given_places), chosen, collect)
+        return prepare(found.subjects, found.unit, self.dev is not None, self.given, self._configs), found.tallies
 
 
 def _check_entities(config: Config, given: Given) -> None:
@@ -63,19 +95,48 @@ def _check_entities(config: Config, given: Given) -> None:
 def train_model(
     inputs: Sequence[str], out: str, config: Config, dev: Sequence[str] = (), overwrite: bool = False
 ) -> tuple[Model, Tallies]:
-    folder = OutFolder(Location.of(out), MANIFEST, FORMAT, "|".join(MODEL_FILES))
-    if folder.previous() and not overwrite:
-        raise UsageError(f"{out} already holds a model. Choose another --out, or add --replace.")
-    source = TrainingInput(inputs, dev, [config], folder.location)
-    several_workers = (config.train.workers or torch.cuda.device_count()) > 1
-    on_ray = wants_ray(source.archive, config.runtime, -1 if several_workers else POSTS_THAT_REPAY_RAY)
-    with folder.drafting(), engine(config.runtime, on_ray) as read:
-        trainer: Trainer = train_here
-        if on_ray:
-            from geo_ray.pipelines.ddp import train_on_ray
-
-            trainer = functools.partial(train_on_ray, asked=config.train.workers)
-        prepared, tallies = source.prepare(read)
-        model = make_model(prepared, Storeroom(prepared, source.bodies).materials(config), config, trainer)
+    folder = OutFolder(Location.of(out), MANIFEST, FORMAT, FORMAT_VERSION, "|".join(MODEL_FILES))
+    with folder.drafting() as lock:
+        if not overwrite:
+            folder.refuse_any()
+        source = TrainingInput(inputs, dev, [config], folder.location)
+        several_workers = (config.train.workers or torch.cuda.device_count()) > 1
+        repays = -1 if several_workers else POSTS_THAT_REPAY_RAY
+        on_ray, checkpoints = (
+            wants_ray(source.archive.estimated_posts, config.runtime, repays),
+            source.state.own("train"),
+        )
+        with engine(config.runtime, on_ray) as chosen:
+            prepared, tallies = source.prepare(chosen)
+            materials = Storeroom(prepared, source.bodies).materials(config)
+            trainer = _resuming(_trainer(config, on_ray), source.state.make(checkpoints), source, config)
+            model = make_model(prepared, materials, config, trainer)
+        lock.check()
         folder.publish(model_files(model), tallies)
+        source.state.discard(checkpoints)
     return model, tallies
+
+
+def _trainer(config: Config, on_ray: bool) -> Trainer:
+    if not on_ray:
+        return train_here
+    from geo_ray.pipelines.ddp import train_on_ray
+
+    return functools.partial(train_on_ray, asked=config.train.workers, is_heavy=ENCODERS[config.encoder.kind].is_heavy)
+
+
+def _resuming(trainer: Trainer, folder: Location, source: TrainingInput, config: Config) -> Trainer:
+    """The checkpoints' names stand for all that shapes the encoder, so no other run's are ever found."""
+    kb, (files, weights) = source.given.kb, source.bodies[config.encoder.kind, config.encoder.name]
+    body = files, {name: values.data for name, values in weights.items()}
+    settings = config.model_dump(exclude={"runtime"})
+    run = digest(release(), source.data, source.given_places, kb and kb.about["digest"], body, settings)
+    folder.keep_only(own := [name for name in folder.names() if name.startswith(run)])
+    if own:
+        log.info(f"Resuming from the checkpoints in {folder}")
+
+    def train(lessons: Sequence[Lesson], task: str) -> list[Weights]:
+        saves = (Checkpoint(folder / f"{run}-{n}", config.runtime.checkpoint_seconds) for n in range(len(lessons)))
+        return trainer([replace(lesson, checkpoint=next(saves)) for lesson in lessons], task)
+
+    return train

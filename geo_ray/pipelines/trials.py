@@ -15,7 +15,9 @@ from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 
 from geo_ray.config import Config, TuneConfig
+from geo_ray.encoders import ENCODERS
 from geo_ray.pipelines.channel import Channel
+from geo_ray.pipelines.cluster import cpus_now, gpus_now, gpus_within_reach
 from geo_ray.saved_model import Model
 from geo_ray.shards import LocalShards
 from geo_ray.training.loop import train_here
@@ -24,6 +26,7 @@ from geo_ray.training.prepare import Prepared
 from geo_ray.training.recipe import make_model
 
 WATCHED = "encoder_accuracy"
+RESTARTS = 2
 # Tune would otherwise catch Ctrl-C, and write logs for TensorBoard.
 _QUIET = {"TUNE_DISABLE_SIGINT_HANDLER": "1", "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1"}
 
@@ -61,7 +64,9 @@ def run_trials(
             ended.add(outcome.number)
             receive(outcome)
 
-    resources, at_once = _share_of_cluster(isinstance(prepared.examples, LocalShards))
+    is_heavy = any(ENCODERS[own.encoder.kind].is_heavy for own, _ in waiting.values())
+    gpus = gpus_within_reach() if is_heavy else gpus_now()
+    resources, at_once = _share_of_cluster(isinstance(prepared.examples, LocalShards), gpus)
     halving = ASHAScheduler(metric=WATCHED, mode="max", max_t=2**20, reduction_factor=2)
     with (
         tempfile.TemporaryDirectory() as storage,
@@ -76,7 +81,13 @@ def run_trials(
             tune_config=tune.TuneConfig(
                 reuse_actors=False, scheduler=halving if config.early_stopping else None, max_concurrent_trials=at_once
             ),
-            run_config=tune.RunConfig("sweep", storage, verbose=0, callbacks=[_TellOfStops(channel)]),
+            run_config=tune.RunConfig(
+                "sweep",
+                storage,
+                failure_config=tune.FailureConfig(RESTARTS),
+                verbose=0,
+                callbacks=[_TellOfStops(channel)],
+            ),
         ).fit()
         failed = (own for own in map(results.__getitem__, range(len(results))) if own.error)
         return {own.config["number"]: str(own.error).strip().splitlines()[-1] for own in failed if own.config}
@@ -97,10 +108,9 @@ class _TellOfStops(tune.Callback):
         self._channel.send(Outcome(trial.config["number"], result, None))
 
 
-def _share_of_cluster(is_self_contained: bool) -> tuple[dict[str, float], int]:
-    """What a trial reserves, and how many run at once. One that uses Ray Data must leave it some CPU."""
-    cluster = ray.cluster_resources()
-    cpus, gpus = int(cluster.get("CPU", 1)), int(cluster.get("GPU", 0))
-    at_once = min(gpus or cpus, cpus)
-    cpu = 1 if is_self_contained else 0.5 if cpus > 1 else 0
-    return {"cpu": cpu, "gpu": min(gpus, 1)}, at_once
+def _share_of_cluster(is_self_contained: bool, gpus: int) -> tuple[dict[str, float], int | None]:
+    """What a trial reserves, and how many may run at once. One that uses Ray Data must leave it some CPU."""
+    cpus = cpus_now()
+    if is_self_contained:
+        return {"cpu": 1, "gpu": min(gpus, 1)}, None
+    return {"cpu": 0.5 if cpus > 1 else 0, "gpu": min(gpus, 1)}, gpus or cpus

@@ -52,6 +52,8 @@ def clean(draft: pl.DataFrame, config: InputConfig, tally: Tally) -> pl.DataFram
     posts = _within_dates(_identify_by_handle(posts), config, tally)
     tally.posts += (~posts["is_deleted"]).arg_true().len()
     tally.with_user += posts["user_id"].filter(~posts["is_deleted"]).count()
+    tally.unnamed += draft["id"].null_count()
+    tally.deleted.extend(posts["post_id"].filter(posts["is_deleted"] & posts["user_id"].is_null()))
     tally.count_kept({name: posts[KEPT + name].count() for name in config.keep})
     return posts
 

@@ -16,6 +16,8 @@ STATED = "user_lang", "mentioned", "linked"
 KEPT = "kept:"
 # In a user's text and habits, which run from the newest post to the oldest.
 BETWEEN_POSTS = "\x1e"
+# A post with no user is taken for the only post of its author.
+AUTHOR = pl.col("user_id").fill_null("\n" + pl.col("post_id"))
 
 # What a format hands over: values as they were written, and the line that they were on.
 DRAFT: dict[str, Any] = {

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import IO, Any, cast
+from typing import IO, Any
 
 from isal import isal_zlib
 from xopen import xopen, zstd
@@ -17,6 +17,7 @@ from geo_ray.posts.tally import Tally, wrong_encoding
 from geo_ray.storage import Location
 
 BATCH_ROWS = 16_384
+FETCH_BYTES = 16 << 20  # in one request to a server
 # What the decompressors raise for corrupt data.
 DAMAGE: tuple[Any, ...] = OSError, lzma.LZMAError, zlib.error, isal_zlib.error, zstd.ZstdError
 
@@ -56,11 +57,31 @@ class Split:
 
 
 @contextmanager
-def decompressed(file: Location) -> Iterator[IO[bytes]]:
-    with file.open() as raw:
-        buffered: Any = io.BufferedReader(cast(io.RawIOBase, raw), 1 << 18)
+def decompressed(file: Location, fetch_bytes: int = FETCH_BYTES) -> Iterator[IO[bytes]]:
+    with file.open(block_size=fetch_bytes) as raw:
+        buffered: Any = io.BufferedReader(_Source(file, raw), 1 << 18)
         with xopen(buffered, "rb", threads=0) as stream:
             yield stream
+
+
+class _Source(io.RawIOBase):
+    """Keeps a failing disk or server from being taken for a damaged file."""
+
+    def __init__(self, file: Location, raw: Any) -> None:
+        self._file, self._raw = file, raw
+
+    def readinto(self, buffer: Any) -> int:
+        with self._file.reading():
+            return self._raw.readinto(buffer)
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self._raw.seek(offset, whence)
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
 
 
 def is_utf8(encoding: str) -> bool:

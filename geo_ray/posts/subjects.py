@@ -7,7 +7,7 @@ import polars as pl
 from geo_ray.config import Unit
 from geo_ray.posts.contacts import CONTACT_COLUMNS, contacts_of
 from geo_ray.posts.habits import HABITS
-from geo_ray.posts.schema import BETWEEN_POSTS, KEPT, POST_KEYS, PROFILE, VISIBLE
+from geo_ray.posts.schema import AUTHOR, BETWEEN_POSTS, KEPT, POST_KEYS, PROFILE, VISIBLE
 from geo_ray.shards import Keys
 
 NEWEST_POSTS = 200
@@ -17,7 +17,7 @@ SAME_START = 20
 
 def by_unit(unit: Unit) -> Keys:
     """Keys that bring together all copies of a post or, by user, all of a user's posts."""
-    return lambda posts: posts["post_id"] if unit == "post" else posts["user_id"].fill_null(posts["post_id"])
+    return lambda posts: posts["post_id"] if unit == "post" else posts.select(AUTHOR).to_series()
 
 
 def distinct_posts(posts: pl.DataFrame) -> pl.DataFrame:

@@ -25,6 +25,8 @@ class Tally:
     kept: dict[str, int] = field(default_factory=dict)  # the posts that have each column of --keep
     rejected: list[tuple[int, str]] = field(default_factory=list)
     damage: str | None = None
+    unnamed: int = 0  # the posts that have no id but their file and line
+    deleted: list[str] = field(default_factory=list)  # by notices that name no user, and so cannot be sent to one
 
     def reject(self, line: int, cause: str) -> None:
         self.causes[cause] += 1
@@ -38,7 +40,7 @@ class Tally:
         self.rejected += [(self.lines + line, cause) for line, cause in later.rejected]
         self.count_kept(later.kept)
         self.damage = self.damage or later.damage
-        for count in "lines", "posts", "with_user", "out_of_range", "bad_points", "causes":
+        for count in "lines", "posts", "with_user", "out_of_range", "bad_points", "causes", "unnamed", "deleted":
             setattr(self, count, getattr(self, count) + getattr(later, count))
 
     def refuse_if_unusable(self) -> None:
@@ -60,18 +62,19 @@ class Tallies:
 
     @classmethod
     def of_parts(cls, parts: list[Tally]) -> "Tallies":
-        """Join each file's parts, and refuse input that cannot be used."""
+        """Join each file's parts, and refuse a file that cannot be used."""
         files = []
         for name, own in groupby(sorted(parts, key=lambda part: (part.file, part.start)), lambda p: p.file):
             files.append(Tally(name))
             for part in own:
                 files[-1].absorb(part)
             files[-1].refuse_if_unusable()
-        tallies = cls(files)
-        if not tallies.total("posts"):
-            dated = " in the range of --since and --until" if tallies.total("out_of_range") else ""
-            raise UsageError(" ".join([f"The input holds no posts{dated}.", *tallies.damage]))
-        return tallies
+        return cls(files)
+
+    def refuse_if_empty(self) -> None:
+        if not self.total("posts"):
+            dated = " in the range of --since and --until" if self.total("out_of_range") else ""
+            raise UsageError(" ".join([f"The input holds no posts{dated}.", *self.damage]))
 
     def total(self, count: str) -> int:
         return sum(getattr(file, count) for file in self.files)
@@ -79,6 +82,10 @@ class Tallies:
     @property
     def has_users(self) -> bool:
         return self.total("with_user") > 0
+
+    @property
+    def deleted(self) -> list[str]:
+        return [post for file in self.files for post in file.deleted]
 
     @property
     def damage(self) -> list[str]:

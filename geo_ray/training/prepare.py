@@ -18,6 +18,7 @@ from geo_ray.places.gazetteer import gazetteer
 from geo_ray.places.regions.areas import Areas
 from geo_ray.places.regions.kdtree import kd_cells
 from geo_ray.posts.contacts import CONTACT_COLUMNS
+from geo_ray.posts.habits import HABITS
 from geo_ray.posts.holdout import CALIBRATION, DEV, FIT, UNLABELLED, draw, owners, roles
 from geo_ray.posts.labels import NO_LABELS, examples_of
 from geo_ray.posts.subjects import by_unit
@@ -26,6 +27,7 @@ from geo_ray.shards import Shards
 
 LEAST_EXAMPLES = 10
 KD_SAMPLE = 200_000
+EXTRAS = {*HABITS, *CONTACT_COLUMNS}
 
 
 @dataclass(frozen=True)
@@ -48,35 +50,43 @@ class Prepared:
         return self.examples.map(lambda rows: rows.filter(is_wanted, draw(owners(rows), "sample") < share))
 
 
-def prepare(posts: Shards, dev: Shards | None, unit: Unit, given: Given, configs: Sequence[Config]) -> Prepared:
-    """For any of `configs`, which agree on their input and labels. Without `dev`, some users are held out."""
-    config, (labels, areas, known, kb) = configs[0], given
-    extras = {name for own in configs for name in ENCODERS[own.encoder.kind].asks}
-    extras |= set(CONTACT_COLUMNS if any(own.uses_graph for own in configs) else ())
-    has_graph = unit == "user" and "contacts" in extras
+def collect_subjects(posts: Shards, dev: Shards | None, unit: Unit, given: Given, config: Config) -> Shards:
+    """With all that any model may ask for, and each one's `role`. Without `dev`, some users are held out."""
+    labels, areas, holds_out_dev = given.labels, given.areas, dev is None
 
     def label(rows: pl.DataFrame, is_dev: bool = False) -> pl.DataFrame:
-        subjects = examples_of(relabel(rows, labels), unit, extras, config.labels.rule, everyone=has_graph)
-        role = np.full(len(subjects), DEV) if is_dev else roles(subjects, config.train, hold_out_dev=dev is None)
+        subjects = examples_of(relabel(rows, labels), unit, EXTRAS, config.labels.rule, everyone=unit == "user")
+        role = np.full(len(subjects), DEV) if is_dev else roles(subjects, config.train, holds_out_dev)
         role[~place_labels(subjects, areas).is_usable(areas)] = UNLABELLED
         subjects = subjects.with_columns(role=role, is_dev=is_dev)
-        return _in_fixed_order(subjects if has_graph else subjects.filter(role != UNLABELLED))
+        return _in_fixed_order(subjects if unit == "user" else subjects.filter(role != UNLABELLED))
 
     subjects = posts.regroup(by_unit(unit), label, f"Collecting {unit}s and their geotags")
     if dev:
         subjects = subjects.union(dev.regroup(by_unit(unit), functools.partial(label, is_dev=True), "Collecting dev"))
     if dev or unit == "post":
         subjects = subjects.regroup(owners, _without_dev_users if dev else _in_fixed_order)
+    return subjects
+
+
+def prepare(subjects: Shards, unit: Unit, has_dev: bool, given: Given, configs: Sequence[Config]) -> Prepared:
+    """For any of `configs`, which agree on their input and labels."""
+    config = configs[0]
+    extras = {name for own in configs for name in ENCODERS[own.encoder.kind].asks}
+    extras |= set(CONTACT_COLUMNS if any(own.uses_graph for own in configs) else ())
+    has_graph = unit == "user" and "contacts" in extras
+    subjects = subjects.map(lambda rows: rows.drop(EXTRAS - extras))
     if has_graph and "mentioners" in extras:
         subjects = with_mentioners(subjects, lambda rows: rows)
 
     found = subjects.map(lambda rows: rows["role"].value_counts()).collect()
     counts = {role: int(found.filter(role=role)["count"].sum()) if len(found) else 0 for role in range(UNLABELLED + 1)}
-    if dev and not counts[DEV]:
+    if has_dev and not counts[DEV]:
         raise UsageError(f"The --dev input has no usable geotag. {NO_LABELS}")
     _refuse_too_few(counts, unit)
-    examples = subjects.map(lambda rows: rows.filter(pl.col("role") != UNLABELLED)).kept() if has_graph else subjects
-    prepared = Prepared(unit, examples, subjects if has_graph else None, counts, areas, known, dev is not None, kb)
+    examples = subjects.map(lambda rows: rows.filter(pl.col("role") != UNLABELLED)).kept()
+    everyone = subjects if has_graph else None
+    prepared = Prepared(unit, examples, everyone, counts, given.areas, given.known, has_dev, given.kb)
     return replace(prepared, areas=_fit_cells(prepared, config)) if config.regions.scheme == "kdtree" else prepared
 
 

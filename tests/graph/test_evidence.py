@@ -7,7 +7,7 @@ from polars.testing import assert_frame_equal
 
 import geo_ray
 from geo_ray.config import InputConfig
-from geo_ray.graph.votes import CERTAIN, FANS, MOST_PLACES, replies
+from geo_ray.graph.votes import CERTAIN, FANS, MOST_PLACES, MOST_VOTES, replies, thinned
 from geo_ray.pipelines.evaluate import evaluate_archive
 from geo_ray.posts.records import read_records
 from geo_ray.posts.synthetic import CITIES, synthetic_tweets
@@ -112,7 +112,15 @@ def test_buckets_and_order_change_nothing(trained, seed, buckets, by):
     )
 
 
-def test_an_account_that_everyone_mentions_costs_a_few_rows_for_each():
-    fans = pl.int_range(20_000, eager=True)
-    votes = pl.DataFrame({"user": fans, "place": fans.cast(pl.Int32)}).with_columns(account=1, tie=FANS, weight=CERTAIN)
-    assert len(fans) <= len(replies(votes)) <= (MOST_PLACES + 1) * len(fans)
+def fans_of_one_account(count):
+    fans = pl.int_range(count, eager=True)
+    return pl.DataFrame({"user": fans, "place": fans.cast(pl.Int32)}).with_columns(account=1, tie=FANS, weight=CERTAIN)
+
+
+def test_a_popular_account_costs_a_few_rows_for_each_fan():
+    assert MOST_VOTES <= len(replies(thinned(fans_of_one_account(MOST_VOTES)))) <= (MOST_PLACES + 1) * MOST_VOTES
+
+
+def test_an_account_that_everyone_mentions_gets_few_votes_and_answers_nobody():
+    votes = thinned(fans_of_one_account(5 * MOST_VOTES))
+    assert len(votes) == MOST_VOTES + 1 and replies(votes).is_empty()

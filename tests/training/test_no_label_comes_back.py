@@ -19,7 +19,7 @@ from geo_ray.training.encoder import train_encoders
 from geo_ray.training.graph_rounds import hidden_labels, told_by_fold
 from geo_ray.training.loop import train_here
 from geo_ray.training.materials import Storeroom
-from geo_ray.training.prepare import prepare
+from geo_ray.training.prepare import collect_subjects, prepare
 from tests.helpers import gps, tweet
 
 SETTINGS = {"encoder.folds": 3, "encoder.min_steps": 5, "encoder.epochs": 2, "train.dev_share": 1e-9}
@@ -35,7 +35,8 @@ def features(tmp_path, lat, lon):
         tweet(100, "me", "@shop " + " ".join(f"@handle_{user}" for user in OTHERS), **gps(lat, lon)),
         *(tweet(n, user, "@handle_me @shop", **(gps(41.85, -87.65) if n % 2 else {})) for n, user in enumerate(OTHERS)),
     ]
-    prepared = prepare(LocalShards([read_records(tweets, config.input)]), None, "user", read_given(config), [config])
+    posts, given = LocalShards([read_records(tweets, config.input)]), read_given(config)
+    prepared = prepare(collect_subjects(posts, None, "user", given, config), "user", False, given, [config])
     encoders = train_encoders(prepared, Storeroom(prepared).materials(config), config, train_here)[1:]
     tables = tally_accounts(prepared, hidden_labels(prepared, 3), config.graph)[2:]
     members = [replace(load_model(), encoder=e, accounts=table) for e, table in zip(encoders, tables, strict=True)]

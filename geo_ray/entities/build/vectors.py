@@ -26,7 +26,8 @@ def read_vectors(path: str, titles: pl.Series) -> np.ndarray:
 
     file = Location.of(path)
     try:
-        read = KeyedVectors.load_word2vec_format(str(file), binary=".bin" in file.path.rpartition("/")[2])
+        with file.on_this_disk() as local:
+            read = KeyedVectors.load_word2vec_format(local, binary=".bin" in file.name)
     except (EOFError, ValueError, *DAMAGE) as error:
         raise UsageError(
             f"Cannot read the vectors in {path} ({error}). It must be a whole word2vec file: text, or binary with "

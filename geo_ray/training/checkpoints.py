@@ -1,0 +1,30 @@
+"""Save how far a lesson has come, so that a new worker or a new run can go on from there."""
+
+import io
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from geo_ray.storage import Location
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    file: Location  # its name says what data and settings it is for
+    seconds: float  # the least time between two
+    call: Callable[..., Any] = lambda function, *arguments: function(*arguments)  # somewhere that sees the file
+
+    def load(self) -> dict[str, Any] | None:
+        content = self.call(self.file.read_if_there)
+        return content and torch.load(io.BytesIO(content), "cpu", weights_only=True)
+
+    def save(self, state: dict[str, Any]) -> None:
+        stream = io.BytesIO()
+        torch.save(state, stream)
+        self.call(self.file.write_bytes, stream.getvalue())
+
+    def is_due(self, last: float) -> bool:
+        return time.monotonic() - last >= self.seconds
