@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from botocore.exceptions import BotoCoreError, NoCredentialsError, ParamValidationError
+from fsspec.asyn import sync_wrapper
 from s3fs import S3FileSystem
 
 from geo_ray.errors import Outage, UsageError
@@ -29,6 +30,8 @@ class S3(S3FileSystem):
             raise
         except (BotoCoreError, OSError) as error:
             raise Outage(f"S3 failed at {where}: {error}") from error
+
+    call_s3 = sync_wrapper(_call_s3)
 
 
 def open_s3(url: str) -> tuple[S3, str]:

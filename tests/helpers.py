@@ -1,11 +1,13 @@
 import json
 
 import polars as pl
+from polars.testing import assert_frame_equal
 
 from geo_ray.config import load_config
 from geo_ray.pipelines.engine import THREADS
 from geo_ray.posts.archive import open_archive
 from geo_ray.posts.subjects import distinct_posts
+from geo_ray.storage import Location
 
 QUICK = {"encoder.folds": 2, "encoder.min_steps": 60, "ranker.epochs": 4, "ranker.min_steps": 40}
 TINY_FUSION = {
@@ -63,5 +65,18 @@ def read(*paths, split_bytes=1 << 20, **options):
 
 
 def read_output(folder):
-    rows = pl.read_parquet(f"{folder}/*.parquet")
+    folder = Location.of(folder)
+    rows = pl.concat((folder / name).read_parquet() for name in folder.names() if name.endswith(".parquet"))
     return rows.sort(rows.columns[0])
+
+
+def same_rows(one, other):
+    assert_frame_equal(one.sort(one.columns[0]), other.sort(one.columns[0]), check_exact=True, check_dtypes=False)
+
+
+def deletion(post, user=None):
+    return {"delete": {"status": {"id_str": post["id_str"], "user_id_str": user}}}
+
+
+def snapshot(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}

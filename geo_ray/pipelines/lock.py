@@ -43,6 +43,7 @@ class Lock:
                 if name != self._claim.name:
                     self._outlast(self._folder / name)
             self._renew()
+            self._clear_half_written()
             renewer = threading.Thread(target=self._keep_renewing, daemon=True)
             renewer.start()
             stack.callback(renewer.join)
@@ -77,6 +78,12 @@ class Lock:
             time.sleep(0.05 if lives else RENEW_SECONDS / 3)
             self._renew(is_held=False)
             content = other.read_if_there()
+
+    def _clear_half_written(self) -> None:
+        for name in self._folder.names():
+            claim = CLAIM.search(name)
+            if claim and claim[0] != name and not is_alive(_sign(self._folder / claim[0])):
+                (self._folder / name).remove_file()
 
     def _keep_renewing(self) -> None:
         while not self._done.wait(RENEW_SECONDS):

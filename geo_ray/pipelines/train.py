@@ -3,8 +3,8 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
+import polars as pl
 import torch
 
 from geo_ray.config import Config
@@ -63,8 +63,11 @@ class TrainingInput:
     @functools.cached_property
     def given_places(self) -> str:
         """A digest of the labels and the regions."""
-        labels, areas = self.given.labels, self.given.areas
-        return digest(None if labels is None else labels.drop("source"), areas and areas.to_table())
+        return digest(self._labels, self.given.areas and self.given.areas.to_table())
+
+    @property
+    def _labels(self) -> pl.DataFrame | None:
+        return None if self.given.labels is None else self.given.labels.drop("source")
 
     def prepare(self, chosen: Engine) -> tuple[Prepared, Tallies]:
         config = self._configs[0]
@@ -73,12 +76,12 @@ class TrainingInput:
             posts, tallies = chosen.read(self.archive, config.input)
             dev, dev_tallies = chosen.read(self.dev, config.input) if self.dev else (None, Tallies([]))
             unit = unit_of(choose_by(config.by, None, tallies.has_users))
-            subjects = collect_subjects(posts, dev, unit, self.given, config)
+            subjects = collect_subjects(posts, dev, unit, self.given.labels)
             return Collected(unit, subjects, Tallies(tallies.files + dev_tallies.files))
 
-        shaping: Any = {"by": True, "input": True, "labels": {"rule"}, "train": {"dev_share", "calibration_share"}}
-        settings = config.model_dump(include=shaping, exclude={"input": {"exclude"}})
-        found = cached(self.state, self.data, digest(release(), settings, self.given_places), chosen, collect)
+        settings = config.model_dump(include={"input"}, exclude={"input": {"exclude"}})
+        shape = digest(release(), settings, config.by, self._labels)
+        found = cached(self.state, self.data, shape, chosen, collect)
         return prepare(found.subjects, found.unit, self.dev is not None, self.given, self._configs), found.tallies
 
 

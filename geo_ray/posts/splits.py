@@ -17,7 +17,7 @@ from geo_ray.posts.tally import Tally, wrong_encoding
 from geo_ray.storage import Location
 
 BATCH_ROWS = 16_384
-FETCH_BYTES = 16 << 20  # in one request to a server
+FETCH_BYTES = 8 << 20  # in one request to a server
 # What the decompressors raise for corrupt data.
 DAMAGE: tuple[Any, ...] = OSError, lzma.LZMAError, zlib.error, isal_zlib.error, zstd.ZstdError
 

@@ -3,11 +3,12 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
 import polars as pl
 
-from geo_ray.config import Config, Unit
+from geo_ray.config import Config, LabelRule, Unit
 from geo_ray.encoders import ENCODERS
 from geo_ray.entities.knowledge_base import KnowledgeBase
 from geo_ray.errors import UsageError
@@ -20,14 +21,14 @@ from geo_ray.places.regions.kdtree import kd_cells
 from geo_ray.posts.contacts import CONTACT_COLUMNS
 from geo_ray.posts.habits import HABITS
 from geo_ray.posts.holdout import CALIBRATION, DEV, FIT, UNLABELLED, draw, owners, roles
-from geo_ray.posts.labels import NO_LABELS, examples_of
-from geo_ray.posts.subjects import by_unit
+from geo_ray.posts.labels import IS_TAGGED, NO_LABELS, labels_of
+from geo_ray.posts.subjects import by_unit, distinct_posts, subjects_of
 from geo_ray.posts.user_table import relabel
 from geo_ray.shards import Shards
 
 LEAST_EXAMPLES = 10
 KD_SAMPLE = 200_000
-EXTRAS = {*HABITS, *CONTACT_COLUMNS}
+EXTRAS, RULES = {*HABITS, *CONTACT_COLUMNS}, get_args(LabelRule)
 
 
 @dataclass(frozen=True)
@@ -50,32 +51,37 @@ class Prepared:
         return self.examples.map(lambda rows: rows.filter(is_wanted, draw(owners(rows), "sample") < share))
 
 
-def collect_subjects(posts: Shards, dev: Shards | None, unit: Unit, given: Given, config: Config) -> Shards:
-    """With all that any model may ask for, and each one's `role`. Without `dev`, some users are held out."""
-    labels, areas, holds_out_dev = given.labels, given.areas, dev is None
+def collect_subjects(posts: Shards, dev: Shards | None, unit: Unit, labels: pl.DataFrame | None) -> Shards:
+    """With all that any model may ask for, and the label that each rule gives."""
 
-    def label(rows: pl.DataFrame, is_dev: bool = False) -> pl.DataFrame:
-        subjects = examples_of(relabel(rows, labels), unit, EXTRAS, config.labels.rule, everyone=unit == "user")
-        role = np.full(len(subjects), DEV) if is_dev else roles(subjects, config.train, holds_out_dev)
-        role[~place_labels(subjects, areas).is_usable(areas)] = UNLABELLED
-        subjects = subjects.with_columns(role=role, is_dev=is_dev)
-        return _in_fixed_order(subjects if unit == "user" else subjects.filter(role != UNLABELLED))
+    def collect(rows: pl.DataFrame, is_dev: bool = False) -> pl.DataFrame:
+        rows = distinct_posts(relabel(rows, labels))
+        rows = rows if unit == "user" else rows.filter(IS_TAGGED)
+        by_rule = (labels_of(rows, unit, rule).to_struct(rule) for rule in RULES)
+        return _in_fixed_order(subjects_of(rows, unit, EXTRAS).with_columns(*by_rule, is_dev=is_dev))
 
-    subjects = posts.regroup(by_unit(unit), label, f"Collecting {unit}s and their geotags")
-    if dev:
-        subjects = subjects.union(dev.regroup(by_unit(unit), functools.partial(label, is_dev=True), "Collecting dev"))
-    if dev or unit == "post":
-        subjects = subjects.regroup(owners, _without_dev_users if dev else _in_fixed_order)
-    return subjects
+    subjects = posts.regroup(by_unit(unit), collect, f"Collecting {unit}s and their geotags")
+    if not dev:
+        return subjects
+    return subjects.union(dev.regroup(by_unit(unit), functools.partial(collect, is_dev=True), "Collecting dev"))
 
 
 def prepare(subjects: Shards, unit: Unit, has_dev: bool, given: Given, configs: Sequence[Config]) -> Prepared:
-    """For any of `configs`, which agree on their input and labels."""
-    config = configs[0]
+    """For any of `configs`, which agree on their input and labels. Short of a dev input, some users are held out."""
+    config, areas = configs[0], given.areas
     extras = {name for own in configs for name in ENCODERS[own.encoder.kind].asks}
     extras |= set(CONTACT_COLUMNS if any(own.uses_graph for own in configs) else ())
     has_graph = unit == "user" and "contacts" in extras
-    subjects = subjects.map(lambda rows: rows.drop(EXTRAS - extras))
+
+    def cast(rows: pl.DataFrame) -> pl.DataFrame:
+        rows = rows.drop(*RULES, *EXTRAS - extras).hstack(rows[config.labels.rule].struct.unnest())
+        role = np.where(rows["is_dev"], DEV, roles(rows, config.train, hold_out_dev=not has_dev))
+        role[~place_labels(rows, areas).is_usable(areas)] = UNLABELLED
+        return rows.with_columns(role=role).filter((role != UNLABELLED) | has_graph)
+
+    subjects = subjects.map(cast)
+    if has_dev or unit == "post":
+        subjects = subjects.regroup(owners, _without_dev_users if has_dev else _in_fixed_order)
     if has_graph and "mentioners" in extras:
         subjects = with_mentioners(subjects, lambda rows: rows)
 
@@ -86,7 +92,7 @@ def prepare(subjects: Shards, unit: Unit, has_dev: bool, given: Given, configs: 
     _refuse_too_few(counts, unit)
     examples = subjects.map(lambda rows: rows.filter(pl.col("role") != UNLABELLED)).kept()
     everyone = subjects if has_graph else None
-    prepared = Prepared(unit, examples, everyone, counts, given.areas, given.known, has_dev, given.kb)
+    prepared = Prepared(unit, examples, everyone, counts, areas, given.known, has_dev, given.kb)
     return replace(prepared, areas=_fit_cells(prepared, config)) if config.regions.scheme == "kdtree" else prepared
 
 

@@ -8,7 +8,6 @@ import pyarrow as pa
 import pytest
 import ray
 import torch
-from polars.testing import assert_frame_equal
 
 import geo_ray
 from geo_ray.arrays import Ragged, to_frame
@@ -22,16 +21,22 @@ from geo_ray.pipelines.locate import locate_archive
 from geo_ray.places.gazetteer import gazetteer
 from geo_ray.posts.synthetic import synthetic_tweets
 from geo_ray.training.loop import Lesson
-from tests.helpers import QUICK, TINY_FUSION, box_feature, gps, read_output, tweet, write_geojson, write_lines
+from tests.helpers import (
+    QUICK,
+    TINY_FUSION,
+    box_feature,
+    gps,
+    read_output,
+    same_rows,
+    tweet,
+    write_geojson,
+    write_lines,
+)
 from tests.japan import PAGES, as_xml, bert_settings, sightseeing
 
 pytestmark = pytest.mark.usefixtures("cluster")
 TWEETS = list(synthetic_tweets(4000, geotagging=0.2, seed=2))
 IN_PROCESS = {**QUICK, "runtime.engine": "process"}
-
-
-def same_rows(one, other):
-    assert_frame_equal(one.sort(one.columns[0]), other.sort(one.columns[0]), check_exact=True, check_dtypes=False)
 
 
 @pytest.mark.parametrize(("is_trained", "by"), [(True, "user"), (True, "post"), (False, "author")])

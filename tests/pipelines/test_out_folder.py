@@ -5,7 +5,7 @@ import pytest
 
 import geo_ray
 from geo_ray.pipelines.locate import locate_archive
-from tests.helpers import tweet, write_lines
+from tests.helpers import snapshot, tweet, write_lines
 
 
 @pytest.fixture
@@ -16,10 +16,6 @@ def locate(tmp_path):
         return locate_archive([str(tmp_path / "in")], str(tmp_path / out), geo_ray.load(**options), replace)
 
     return run
-
-
-def snapshot(folder):
-    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
 def test_the_output_opens_in_pandas_and_holds_no_text(tmp_path, locate):

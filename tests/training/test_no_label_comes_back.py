@@ -36,7 +36,7 @@ def features(tmp_path, lat, lon):
         *(tweet(n, user, "@handle_me @shop", **(gps(41.85, -87.65) if n % 2 else {})) for n, user in enumerate(OTHERS)),
     ]
     posts, given = LocalShards([read_records(tweets, config.input)]), read_given(config)
-    prepared = prepare(collect_subjects(posts, None, "user", given, config), "user", False, given, [config])
+    prepared = prepare(collect_subjects(posts, None, "user", None), "user", False, given, [config])
     encoders = train_encoders(prepared, Storeroom(prepared).materials(config), config, train_here)[1:]
     tables = tally_accounts(prepared, hidden_labels(prepared, 3), config.graph)[2:]
     members = [replace(load_model(), encoder=e, accounts=table) for e, table in zip(encoders, tables, strict=True)]
