@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from geo_ray.errors import UsageError
+from geo_ray.errors import Outage, UsageError
 
 if TYPE_CHECKING:
     from ray.data import Dataset
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from geo_ray.config import By
     from geo_ray.locator import Locator
 
-__all__ = ["UsageError", "load", "locate", "train"]
+__all__ = ["Outage", "UsageError", "load", "locate", "train"]
 Paths = str | PathLike | Sequence[str | PathLike]
 
 

@@ -113,7 +113,7 @@ class EncoderConfig(Schedule):
     min_count: PositiveInt = 1  # the uses that a word needs
     folds: int = Field(default=4, ge=2)
     share_by_area: bool = True  # a class learns from the rest of its state and country
-    smoothing: float = Field(default=0.3, ge=0, lt=1)
+    smoothing: float | None = Field(default=None, ge=0, lt=1)  # unset, 0.3, or 0 among areas that the user names
     smoothing_km: PositiveFloat = 100
     epochs: PositiveInt = 6
     min_steps: PositiveInt = 100

@@ -6,6 +6,7 @@ import posixpath
 import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO, Any
@@ -21,6 +22,7 @@ from geo_ray.errors import Outage, UsageError
 UNREADABLE = ValueError, KeyError, TypeError, SafetensorError, pl.exceptions.PolarsError
 # Ends the hidden name of a local file that is being written.
 PARTIAL = ".partial"
+REQUESTS_AT_ONCE = 10
 
 
 @dataclass(frozen=True)
@@ -181,8 +183,8 @@ class Location:
             self.fs.rm(self.path, recursive=True)
 
     def keep_only(self, names: Sequence[str]) -> None:
-        for name in set(self.names()).difference(names):
-            (self / name).remove()
+        with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
+            list(pool.map(lambda name: (self / name).remove(), set(self.names()).difference(names)))
 
 
 def parquet_bytes(table: pl.DataFrame, **options: Any) -> bytes:

@@ -40,7 +40,10 @@ def read_given(config: Config) -> Given:
     if labels is not None and not config.regions.scheme:
         areas = _fixed_cities(labels)
     kb = load_kb(Location.of(config.entities.kb)) if config.entities.kb else None
-    return Given(labels, areas, read_known_users(config), kb, read_exclusions(config.input))
+    excluded = read_exclusions(config.input)
+    # The model would keep them. An id is hashed as an account just as a handle is.
+    known = read_known_users(config).filter(~pl.col("account").is_in(excluded.of(HANDLE)))
+    return Given(labels, areas, known, kb, excluded)
 
 
 def read_labels(config: Config, areas: "Areas | None") -> pl.DataFrame | None:
@@ -58,9 +61,6 @@ def read_known_users(config: Config) -> pl.DataFrame:
     if not config.graph.known_users:
         return pl.DataFrame(schema={"account": pl.UInt64, "place": pl.Int32})
     table = _with_wnut_points(read_user_table(config.graph.known_users, config.input.encoding))
-    # A user's id is hashed as an account just as a handle is.
-    excluded = read_exclusions(config.input).hashes.filter(kind=HANDLE)
-    table = table.join(excluded, left_on="account", right_on="hash", how="anti", maintain_order="left")
     cities = place_labels(table).place
     refuse_rows(table.filter(cities < 0), "the `region` is no known town, so it needs `lat` and `lon`")
     return table.select("account", place=pl.Series(cities, dtype=pl.Int32))

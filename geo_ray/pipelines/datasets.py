@@ -13,6 +13,8 @@ from geo_ray.locator import Locator, choose_by
 from geo_ray.pipelines.on_ray import RayShards
 from geo_ray.posts.formats.table import find_columns
 from geo_ray.posts.records import read_records
+from geo_ray.posts.schema import IS_BARE_NOTICE
+from geo_ray.posts.subjects import without_posts
 
 
 def locate_dataset(records: Dataset, locator: Locator, by: By | None) -> Dataset:
@@ -22,8 +24,9 @@ def locate_dataset(records: Dataset, locator: Locator, by: By | None) -> Dataset
         records = _numbered(records)
     posts = RayShards.of(records, functools.partial(read_records, config=config), records.count()).kept()
     has_users = len(posts.map(lambda own: own.select("user_id").drop_nulls().head(1)).collect()) > 0
-    posts = posts.map(locator.excluded.without)
-    located = locator.locate_shards(posts, choose_by(by or locator.config.by, locator.model.unit, has_users))
+    notices = posts.map(lambda own: own.filter(IS_BARE_NOTICE).select("post_id")).collect()
+    wanted = without_posts(posts.map(locator.excluded.without), [post for (post,) in notices.iter_rows()])
+    located = locator.locate_shards(wanted, choose_by(by or locator.config.by, locator.model.unit, has_users))
     return cast(RayShards, located).to_dataset()
 
 

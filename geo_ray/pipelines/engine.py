@@ -10,6 +10,7 @@ from geo_ray.config import InputConfig, RuntimeConfig
 from geo_ray.pipelines.runtime import cluster_is_given, ray_runtime
 from geo_ray.posts.archive import Archive
 from geo_ray.posts.splits import Split
+from geo_ray.posts.subjects import without_posts
 from geo_ray.posts.tally import Tallies, Tally
 from geo_ray.shards import LocalShards, Shards, count_buckets, in_threads
 
@@ -28,10 +29,7 @@ class Engine:
         """A whole archive."""
         posts, tallies = self.parse(archive, config)
         tallies.refuse_if_empty()
-        if tallies.deleted:
-            deleted = pl.Series(tallies.deleted).implode()
-            posts = posts.map(lambda own: own.filter(~pl.col("post_id").is_in(deleted)))
-        return posts, tallies
+        return without_posts(posts, tallies.deleted), tallies
 
 
 def wants_ray(

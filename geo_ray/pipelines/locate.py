@@ -115,8 +115,9 @@ class _Run:
 
     def _work(self, store: PostStore, unread: list[OpenFile]) -> int:
         """About how many posts there are to go through. By post, those that have been scored cost next to nothing."""
-        is_scored = any(name.startswith(self._maker) for name in (self._folder / "scored").names())
-        stored = 0 if is_scored and store.ledger.unit == "post" else store.ledger.tallies.total("posts")
+        ledger, memos = store.ledger, (self._folder / "scored").names()
+        is_scored = ledger.published and ledger.unit == "post" and all(name.startswith(self._maker) for name in memos)
+        stored = 0 if is_scored and memos else ledger.tallies.total("posts")
         return stored + sum(own.estimated_posts for own in unread)
 
     def _update(self, store: PostStore, unread: list[OpenFile], chosen: Engine) -> By:

@@ -105,10 +105,8 @@ def train_model(
         source = TrainingInput(inputs, dev, [config], folder.location)
         several_workers = (config.train.workers or torch.cuda.device_count()) > 1
         repays = -1 if several_workers else POSTS_THAT_REPAY_RAY
-        on_ray, checkpoints = (
-            wants_ray(source.archive.estimated_posts, config.runtime, repays),
-            source.state.own("train"),
-        )
+        on_ray = wants_ray(source.archive.estimated_posts, config.runtime, repays)
+        checkpoints = source.state.own("train")
         with engine(config.runtime, on_ray) as chosen:
             prepared, tallies = source.prepare(chosen)
             materials = Storeroom(prepared, source.bodies).materials(config)

@@ -17,12 +17,11 @@ from geo_ray.posts.files import File, list_files
 from geo_ray.posts.formats import FORMATS
 from geo_ray.posts.splits import DAMAGE, Split, decompressed, is_utf8
 from geo_ray.posts.tally import Tally, wrong_encoding
-from geo_ray.storage import Location
+from geo_ray.storage import REQUESTS_AT_ONCE, Location
 
 HEAD_BYTES = 1 << 17
 # Only for guessing the size of the work.
 COMPRESSION_RATIO, BYTES_PER_BINARY_ROW = 8, 100
-REMOTE_PEEKS_AT_ONCE = 10
 
 
 def read_split(excluded: Exclusions, split: Split, config: InputConfig, tally: Tally) -> Iterator[pl.DataFrame]:
@@ -55,7 +54,7 @@ def archive_of(files: Sequence[OpenFile], excluded: Exclusions, inputs: Sequence
 
 
 def open_files(files: Sequence[File], config: InputConfig, split_bytes: int) -> list[OpenFile]:
-    with ThreadPoolExecutor(1 if all(file.location.is_local for file in files) else REMOTE_PEEKS_AT_ONCE) as pool:
+    with ThreadPoolExecutor(1 if all(file.location.is_local for file in files) else REQUESTS_AT_ONCE) as pool:
         return list(pool.map(lambda file: _open(file, config, split_bytes), files))
 
 

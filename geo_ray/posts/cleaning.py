@@ -6,7 +6,7 @@ from geo_ray.config import InputConfig
 from geo_ray.errors import UsageError
 from geo_ray.posts.dates import in_utc, parse_dates
 from geo_ray.posts.geotags import is_on_map
-from geo_ray.posts.schema import DRAFT, KEPT, POSTS
+from geo_ray.posts.schema import DRAFT, IS_BARE_NOTICE, KEPT, POSTS
 from geo_ray.posts.tally import Tally
 from geo_ray.text.hashing import hash_exactly
 
@@ -53,7 +53,7 @@ def clean(draft: pl.DataFrame, config: InputConfig, tally: Tally) -> pl.DataFram
     tally.posts += (~posts["is_deleted"]).arg_true().len()
     tally.with_user += posts["user_id"].filter(~posts["is_deleted"]).count()
     tally.unnamed += draft["id"].null_count()
-    tally.deleted.extend(posts["post_id"].filter(posts["is_deleted"] & posts["user_id"].is_null()))
+    tally.deleted.extend(posts.filter(IS_BARE_NOTICE)["post_id"])
     tally.count_kept({name: posts[KEPT + name].count() for name in config.keep})
     return posts
 

@@ -40,10 +40,12 @@ class Exclusions:
     hashes: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=_SCHEMA))  # distinct, and in order
     count: int = 0
 
+    def of(self, kind: str) -> pl.Series:
+        return self.hashes.filter(kind=kind)["hash"].implode()
+
     def covers(self, keys: pl.DataFrame) -> pl.Series:
         """Which of the rows of `keys_of` are to go."""
-        tests = (pl.col(own).is_in(self.hashes.filter(kind=own)["hash"].implode()) for own in (POST, USER, HANDLE))
-        return keys.select(pl.any_horizontal(tests)).to_series()
+        return keys.select(pl.any_horizontal(pl.col(kind).is_in(self.of(kind)) for kind in ANYTHING)).to_series()
 
     def includes(self, other: "Exclusions") -> bool:
         return other.hashes.join(self.hashes, list(_SCHEMA), "anti").is_empty()

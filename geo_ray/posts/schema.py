@@ -18,6 +18,7 @@ KEPT = "kept:"
 BETWEEN_POSTS = "\x1e"
 # A post with no user is taken for the only post of its author.
 AUTHOR = pl.col("user_id").fill_null("\n" + pl.col("post_id"))
+IS_BARE_NOTICE = pl.col("is_deleted") & pl.col("user_id").is_null()
 
 # What a format hands over: values as they were written, and the line that they were on.
 DRAFT: dict[str, Any] = {

@@ -8,7 +8,7 @@ from geo_ray.config import Unit
 from geo_ray.posts.contacts import CONTACT_COLUMNS, contacts_of
 from geo_ray.posts.habits import HABITS
 from geo_ray.posts.schema import AUTHOR, BETWEEN_POSTS, KEPT, POST_KEYS, PROFILE, VISIBLE
-from geo_ray.shards import Keys
+from geo_ray.shards import Keys, Shards
 
 NEWEST_POSTS = 200
 # Two copies of a post agree this far, even if one of them was truncated.
@@ -18,6 +18,12 @@ SAME_START = 20
 def by_unit(unit: Unit) -> Keys:
     """Keys that bring together all copies of a post or, by user, all of a user's posts."""
     return lambda posts: posts["post_id"] if unit == "post" else posts.select(AUTHOR).to_series()
+
+
+def without_posts(posts: Shards, ids: Collection[str]) -> Shards:
+    """For the notices that name no user, and so would not meet their post in its user's bucket."""
+    listed = pl.Series(list(ids), dtype=pl.String).implode()
+    return posts.map(lambda own: own.filter(~pl.col("post_id").is_in(listed))) if ids else posts
 
 
 def distinct_posts(posts: pl.DataFrame) -> pl.DataFrame:

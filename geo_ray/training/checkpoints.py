@@ -3,7 +3,9 @@
 import io
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
@@ -18,8 +20,11 @@ class Checkpoint:
     call: Callable[..., Any] = lambda function, *arguments: function(*arguments)  # somewhere that sees the file
 
     def load(self) -> dict[str, Any] | None:
+        """None if there is none, or it is damaged."""
         content = self.call(self.file.read_if_there)
-        return content and torch.load(io.BytesIO(content), "cpu", weights_only=True)
+        with suppress(EOFError, RuntimeError, UnpicklingError, ValueError):
+            return torch.load(io.BytesIO(content or b""), "cpu", weights_only=True)
+        return None
 
     def save(self, state: dict[str, Any]) -> None:
         stream = io.BytesIO()

@@ -22,7 +22,7 @@ from geo_ray.training.loop import Lesson, Trainer, Weights
 from geo_ray.training.materials import Materials
 from geo_ray.training.prepare import Prepared
 
-FAR_KM = 1e5
+FAR_KM, SMOOTHING = 1e5, 0.3
 ROWS_AT_ONCE = 512
 # Is told, after each epoch, the percentage of dev examples whose class the encoder names.
 Watcher = Callable[[float], None]
@@ -36,9 +36,10 @@ def train_encoders(
     An encoder that answers alone leaves the calibration users unseen instead.
     """
     settings, blocks = config.encoder, materials.inputs.blocks()
-    if config.regions.scheme and prepared.areas and prepared.areas.are_named:
+    if settings.smoothing is None:
         # Among areas that the user names, a neighbour is as wrong as any other.
-        settings = settings.model_copy(update={"smoothing": 0})
+        are_named = config.regions.scheme and prepared.areas and prepared.areas.are_named
+        settings = settings.model_copy(update={"smoothing": 0 if are_named else SMOOTHING})
     blueprint = replace(materials.blueprint, config=settings)
     lineage, xyz = _describe_classes(materials.classes, prepared.areas, settings)
     roles, folds = ([FIT, CALIBRATION], settings.folds) if config.evidence.enabled else ([FIT], 0)

@@ -25,6 +25,7 @@ from tests.helpers import (
     QUICK,
     TINY_FUSION,
     box_feature,
+    deletion,
     gps,
     read_output,
     same_rows,
@@ -52,6 +53,14 @@ def test_predictions_are_the_same_in_process_on_ray_and_however_files_are_split(
         locator = geo_ray.load(model, by=by, settings={"runtime.engine": engine, "runtime.split_bytes": 500_000})
         locate_archive([str(tmp_path / source)], str(tmp_path / f"{engine}-{source}"), locator)
         same_rows(read_output(tmp_path / f"{engine}-{source}"), expected)
+
+
+def test_a_night_on_ray_that_brings_nothing_to_store(tmp_path, builtin):
+    write_lines(tmp_path / "in/a.jsonl", TWEETS[:50])
+    locate_archive([str(tmp_path / "in")], str(tmp_path / "out"), builtin)
+    write_lines(tmp_path / "in/b.jsonl", [deletion(TWEETS[0])])
+    locate_archive([str(tmp_path / "in")], str(tmp_path / "out"), builtin)
+    same_rows(read_output(tmp_path / "out"), pl.from_pandas(builtin.locate(TWEETS[1:50])))
 
 
 def test_evaluation_is_the_same_on_ray_and_loses_nobody(tmp_path):

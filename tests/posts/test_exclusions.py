@@ -3,6 +3,8 @@ import gzip
 import pytest
 
 import geo_ray
+from geo_ray.config import load_config
+from geo_ray.features.given import read_given
 from tests.helpers import deletion, read, tweet, write_lines
 
 POSTS = [tweet(1000, "77"), tweet(2000, "1000"), tweet(3000, "88"), tweet(4000, "99")]
@@ -65,9 +67,8 @@ def test_a_list_that_would_miss_someone_is_refused(left, content, message):
 def test_python_and_known_users_forget_too(tmp_path):
     (tmp_path / "list").write_text("88")
     (tmp_path / "known.csv").write_text("user,lat,lon\n88,53.8,-1.55\n66,53.8,-1.55")
-    locator = geo_ray.load(exclude=tmp_path / "list", known_users=tmp_path / "known.csv")
-    assert locator.locate(POSTS).user_id.tolist() == ["77", "1000", "99"]
-    assert len(locator.model.accounts.table) == 1
+    assert geo_ray.load(exclude=tmp_path / "list").locate(POSTS).user_id.tolist() == ["77", "1000", "99"]
+    assert len(read_given(load_config(exclude=tmp_path / "list", known_users=tmp_path / "known.csv")).known) == 1
 
 
 def test_a_notice_that_names_no_user_reaches_its_post(tmp_path):

@@ -15,6 +15,7 @@ from geo_ray.pipelines.nightly.ledger import Segment
 from geo_ray.pipelines.nightly.memo import STAMP, SUBJECT, stamps_of
 from geo_ray.pipelines.state import write_table
 from geo_ray.posts.exclusions import HANDLE, POST, USER, Exclusions, keys_of
+from geo_ray.posts.schema import IS_BARE_NOTICE
 from geo_ray.shards import BUCKET, column, with_bucket
 from geo_ray.storage import Location
 
@@ -36,7 +37,7 @@ def with_keys(posts: pl.DataFrame, file: int) -> pl.DataFrame:
     marks = stamps_of(posts), pl.lit(file, pl.Int64).alias(FILE), kind.alias(KIND)
     keyed = posts.hstack(keys_of(posts)).with_columns(marks)
     # The file's tally has the notices that name no user.
-    return _blanked(keyed.filter(~(pl.col("is_deleted") & pl.col("user_id").is_null())))
+    return _blanked(keyed.filter(~IS_BARE_NOTICE))
 
 
 @dataclass(frozen=True)

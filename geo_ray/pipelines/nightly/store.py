@@ -77,7 +77,8 @@ class PostStore:
         ledger, buckets, excluded = self.ledger, self.buckets, self._excluded
         numbers = pl.Series([entry.number for entry in ledger.files.values()], dtype=pl.Int64)
         deleted = pl.Series(hash_exactly(pl.Series(ledger.tallies.deleted, dtype=pl.String)))
-        tidied = self._each(engine, lambda bucket: buckets.tidy(bucket, numbers, excluded, deleted), "Forgetting")
+        tidy = functools.partial(buckets.tidy, files=numbers, excluded=excluded, deleted=deleted)
+        tidied = self._each(engine, tidy, "Looking for posts to forget")
         ledger.segments = {bucket: own.segments for bucket, own in tidied.items() if own.segments}
         self.forgotten += sum(own.forgotten for own in tidied.values())
         to_reread = {number for own in tidied.values() for number in own.to_reread}
