@@ -50,10 +50,6 @@ class Buckets:
     def key(self) -> str:
         return POST if self.unit == "post" else USER
 
-    def write(self, bucket: int, rows: pl.DataFrame) -> Segment:
-        name = f"{bucket:05}-{uuid.uuid4().hex[:12]}"
-        return Segment(name, len(rows), write_table(self.folder / name, rows.drop(BUCKET, strict=False)))
-
     def keys(self, bucket: int) -> list[pl.DataFrame]:
         """For each segment, the SUBJECT and STAMP of its live posts."""
         found = ((self.folder / own.name).read_parquet([self.key, KIND, STAMP]) for own in self.segments[bucket])
@@ -63,9 +59,13 @@ class Buckets:
         wanted = [pl.col(KIND) == LIVE, *([] if subjects is None else [pl.col(self.key).is_in(subjects.implode())])]
         return pl.concat(self._read(own).filter(wanted).drop(KEYS) for own in segments)
 
-    def split(self, bucket: int, count: int) -> dict[int, list[Segment]]:
-        rows = with_bucket(pl.concat(map(self._read, self.segments[bucket])), column(self.key), count)
-        return {number: [self.write(number, own)] for (number,), own in rows.partition_by(BUCKET, as_dict=True).items()}
+    def spread(self, rows: pl.DataFrame, count: int) -> dict[int, Segment]:
+        """Write a segment for each of `count` buckets that any of the rows belong in."""
+        parts = with_bucket(rows, column(self.key), count).partition_by(BUCKET, as_dict=True)
+        return {bucket: self._write(bucket, own.drop(BUCKET)) for (bucket,), own in parts.items()}
+
+    def split(self, bucket: int, count: int) -> dict[int, Segment]:
+        return self.spread(pl.concat(map(self._read, self.segments[bucket])), count)
 
     def tidy(self, bucket: int, files: pl.Series, excluded: Exclusions, deleted: pl.Series) -> Tidied:
         """Drop what is of none of the `files` or is excluded, erase what is deleted, and merge small segments."""
@@ -86,11 +86,15 @@ class Buckets:
             marks = keys.filter(pl.col("segment").is_in(stale))
             rows = pl.concat(self._read(segments[number]) for number in sorted(stale))
             rows = rows.with_columns(pl.when(marks["is_erased"]).then(ERASED).otherwise(KIND).cast(pl.Int8).alias(KIND))
-            kept += [self.write(bucket, _blanked(rows))] if len(rows := rows.filter(marks["stays"])) else []
+            kept += [self._write(bucket, _blanked(rows))] if len(rows := rows.filter(marks["stays"])) else []
         orphans = keys.filter("stays", pl.col(KIND) == ERASED, ~is_deleted)
         staying = keys.filter("stays", ~pl.col("is_erased"), pl.col(KIND) == LIVE)
         forgotten = going.filter(pl.col(KIND) == LIVE).join(staying, POST, "anti")[POST].n_unique()
         return Tidied(kept, forgotten, orphans[FILE].unique().to_list())
+
+    def _write(self, bucket: int, rows: pl.DataFrame) -> Segment:
+        name = f"{bucket:05}-{uuid.uuid4().hex[:12]}"
+        return Segment(name, len(rows), write_table(self.folder / name, rows))
 
     def _read(self, segment: Segment) -> pl.DataFrame:
         return (self.folder / segment.name).read_parquet()

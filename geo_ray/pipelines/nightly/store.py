@@ -11,7 +11,7 @@ import polars as pl
 from geo_ray.config import Config, InputConfig, Unit
 from geo_ray.pipelines.engine import Engine
 from geo_ray.pipelines.nightly.buckets import Buckets, with_keys
-from geo_ray.pipelines.nightly.ledger import Entry, Ledger
+from geo_ray.pipelines.nightly.ledger import Entry, Ledger, Segment
 from geo_ray.pipelines.state import digest, release
 from geo_ray.posts.archive import Archive, OpenFile, open_files, read_split
 from geo_ray.posts.exclusions import Exclusions
@@ -105,11 +105,12 @@ class PostStore:
         self._make_room(so_far.total("posts") + int(tallies.total("posts") * more_to_come), engine)
 
         if posts:
-            buckets = replace(self.buckets, segments={})
-            write = _reporting(buckets.write)
-            written = posts.into(ledger.buckets).regroup(column(buckets.key), write, "Storing the posts").collect()
-            for bucket, segment in _reports(written).items():
-                ledger.segments.setdefault(bucket, []).append(segment)
+            buckets, count = replace(self.buckets, segments={}), ledger.buckets
+            write = _reporting(lambda _, rows: buckets.spread(rows, count))
+            # A wave has few posts for each bucket, so one task takes several buckets, and the shuffle stays coarse.
+            tasks = min(_power_of_two(posts.buckets), count)
+            written = posts.into(tasks).regroup(column(buckets.key), write, "Storing the posts").collect()
+            self._add(_reports(written))
         tally_of = {tally.file: tally for tally in tallies.files}
         for file in (own.file for own in wave):
             tally = tally_of.get(file.name, Tally(file.name))
@@ -130,16 +131,24 @@ class PostStore:
         """The number of buckets only ever doubles, so that a row only ever moves to a file that is new."""
         ledger, buckets, wanted = self.ledger, self.buckets, count_buckets(posts, engine.cpus())
         if wanted > ledger.buckets * (2 if ledger.segments else 1):
-            count = 1 << (wanted - 1).bit_length()
-            halves = self._each(engine, lambda bucket: buckets.split(bucket, count), "Making room")
-            ledger.segments = {bucket: own for parts in halves.values() for bucket, own in parts.items()}
-            ledger.buckets = count
+            count = _power_of_two(wanted)
+            written = self._each(engine, lambda bucket: buckets.split(bucket, count), "Making room")
+            ledger.segments, ledger.buckets = {}, count
+            self._add(written)
+
+    def _add(self, written: Mapping[int, Mapping[int, Segment]]) -> None:
+        for bucket, segment in (pair for own in written.values() for pair in own.items()):
+            self.ledger.segments.setdefault(bucket, []).append(segment)
 
     def _each(self, engine: Engine, work: Callable[[int], Result], task: str) -> dict[int, Result]:
         if not self.ledger.segments:
             return {}
         numbered = engine.numbered(sorted(self.ledger.segments), self.ledger.buckets)
         return _reports(numbered.run(_reporting(lambda bucket, _: work(bucket)), task).collect())
+
+
+def _power_of_two(least: int) -> int:
+    return 1 << (least - 1).bit_length()
 
 
 def _read_keyed(
