@@ -89,3 +89,9 @@ def test_inspect_reports_and_exports_the_graph(run, tmp_path):
 def test_bad_training_options_are_refused_at_once(run, tmp_path, command, message):
     status, _, err = run(command)
     assert status == 2 and message in err and not (tmp_path / "o").exists()
+
+
+def test_with_no_input_train_uses_the_demo_archive(run, tmp_path):
+    status, said, _ = run("train --set evidence.enabled=false --set runtime.engine=process")
+    assert status == 0 and "trains on the synthetic demo archive" in said and "within 161 km" in said
+    assert (tmp_path / "geo-ray-demo/model/model.json").exists()

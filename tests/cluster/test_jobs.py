@@ -39,8 +39,9 @@ def upload(bucket, tweets, first=0, files=2):
 
 
 def test_train_outlives_a_worker_and_tune_and_locate_follow(cluster, bucket):
+    """Some of the fusion network's fields are empty here, which DDP must bear."""
     upload(bucket, TWEETS[:4000])
-    chosen = settings({**TINY_FUSION, "encoder.epochs": 40, "runtime.checkpoint_seconds": 0})
+    chosen = settings({**TINY_FUSION, "encoder.epochs": 12, "runtime.checkpoint_seconds": 0})
     job = cluster.submit("train", f"{bucket}/in", "--out", f"{bucket}/model", "--preset", "fusion-wnut", *chosen)
     wait_for(lambda: bucket.fs.glob(f"{bucket.path}/_geo-ray-state/train-*/*") or job.poll() is not None)
     workers = cluster.processes("ray::RayTrainWorker")

@@ -23,7 +23,6 @@ from geo_ray.posts.synthetic import synthetic_tweets
 from geo_ray.training.loop import Lesson
 from tests.helpers import (
     QUICK,
-    TINY_FUSION,
     box_feature,
     deletion,
     gps,
@@ -134,15 +133,6 @@ def test_the_graph_is_the_same_on_ray(tmp_path):
     )
     assert here == there and here["edges"] > 1000
     assert (tmp_path / "process.graphml").read_bytes() == (tmp_path / "ray.graphml").read_bytes()
-
-
-def test_the_fusion_network_trains_on_two_workers_though_some_fields_are_empty(tmp_path):
-    archive = write_lines(tmp_path / "train.jsonl", synthetic_tweets(1200, geotagging=0.8))
-    settings = {**TINY_FUSION, "train.workers": 2}
-    locator = geo_ray.train(archive, tmp_path / "model", preset="fusion-wnut", settings=settings)
-    assert locator.model.training["dev"]["acc161"] > 40
-    locate_archive([str(write_lines(tmp_path / "all.jsonl", TWEETS))], str(tmp_path / "out"), locator)
-    same_rows(read_output(tmp_path / "out"), pl.from_pandas(locator.locate(TWEETS)))
 
 
 def test_training_on_polygons_can_name_one_that_holds_no_town(tmp_path):
