@@ -151,7 +151,7 @@ class RayShards:
                 initial_size=min(gpus * ACTORS_PER_GPU or cpus_now(), self.buckets),
                 max_size=min(gpus * ACTORS_PER_GPU or self.buckets, self.buckets),
             ),
-            batch_size=None,
+            batch_size=1,  # a whole piece
             batch_format="pyarrow",
             num_cpus=1,
             num_gpus=1 / ACTORS_PER_GPU if gpus else 0,

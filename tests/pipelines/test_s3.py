@@ -99,4 +99,4 @@ def test_a_model_and_a_knowledge_base_on_a_bucket(bucket):
     settings = {**QUICK, "runtime.engine": "process", "runtime.checkpoint_seconds": 0}
     geo_ray.train(f"{bucket}/in", f"{bucket}/model", kb=f"{bucket}/kb", settings=settings)
     assert geo_ray.load(f"{bucket}/model").locate([{"user_location": "Leeds"}]).city[0] == "Leeds"
-    assert (bucket / "_geo-ray-state").names() == ["prepared"]
+    assert {path.split("/")[2] for path in bucket.fs.find(f"{bucket.path}/_geo-ray-state")} == {"prepared"}
