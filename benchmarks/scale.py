@@ -58,7 +58,8 @@ def run_size(arguments: argparse.Namespace, tweets: int) -> None:
         if arguments.check:
             ids = pl.read_parquet(results / by / "*.parquet", columns=[f"{by}_id"]).sample(1000, seed=0)
             ids.write_csv(results / "forget.csv")
-            options += "--exclude", results / "forget.csv"
+            # A file that is left out, though it is still there, is forgotten only with --replace.
+            options += "--exclude", results / "forget.csv", "--replace"
             step(f"by {by}, less a file and 1,000 ids", "locate", files[1:], by, *options)
             step(f"by {by}, the same from scratch", "locate", files[1:], f"fresh-{by}", *options)
             if digest_of(results / by) != digest_of(results / f"fresh-{by}"):
