@@ -24,6 +24,7 @@ from geo_ray.errors import UsageError
 
 Unit = Literal["user", "post"]
 By = Literal["user", "post", "author"]
+OutputFormat = Literal["parquet", "csv", "jsonl"]
 LabelRule = Literal["central", "first", "majority"]
 Representation = Literal["none", "MentionVec", "EntityVec", "ConvertedEntityVec", "ConvertedBERTVec"]
 # The fields of Ebrahimi et al. (2018), by the kind of layer that reads them.
@@ -91,6 +92,7 @@ class RegionsConfig(Section):
 
 
 class OutputConfig(Section):
+    format: OutputFormat = "parquet"
     within: Annotated[Names, AfterValidator(lambda codes: [code.upper() for code in codes])] = []
     min_confidence: float = Field(default=0, ge=0, le=1)
     elsewhere: float = Field(default=0.5, ge=0, le=1)  # how far a regional model believes names from outside its region
@@ -240,6 +242,7 @@ OPTIONS = {
     "kb": "entities.kb",
     "regions": "regions.scheme",
     "region_key": "regions.key",
+    "format": "output.format",
     "within": "output.within",
     "min_confidence": "output.min_confidence",
     "address": "runtime.address",

@@ -7,6 +7,10 @@ class UsageError(ValueError):
     """Bad usage or unusable input. The message names the cause and what to do next."""
 
 
+class NotPosts(UsageError):
+    """A file that holds something else altogether."""
+
+
 class Outage(Exception):
     """A disk, a server or the cluster let a run down. It is no OSError, which a reader takes for a damaged file."""
 

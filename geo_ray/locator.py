@@ -16,12 +16,14 @@ from geo_ray.features.featuriser import without_words
 from geo_ray.features.targets import Truth, place_labels
 from geo_ray.graph.votes import TOLD
 from geo_ray.model_settings import as_configured
+from geo_ray.posts.amendments import amended, tallies_of
+from geo_ray.posts.copies import distinct_posts
 from geo_ray.posts.exclusions import read_exclusions
 from geo_ray.posts.labels import examples_of, labels_of
 from geo_ray.posts.records import read_records
-from geo_ray.posts.schema import AUTHOR, KEPT, POST_KEYS, no_posts
+from geo_ray.posts.schema import AUTHOR, IS_POST, KEPT, POST_KEYS, no_posts
 from geo_ray.posts.schema import GEOTAG as LABEL
-from geo_ray.posts.subjects import by_unit, distinct_posts, subjects_of
+from geo_ray.posts.subjects import by_unit, subjects_of
 from geo_ray.saved_model import Model
 from geo_ray.scorer import Scorer
 from geo_ray.shards import LocalShards, Shards
@@ -42,14 +44,17 @@ class Locator:
     def locate(self, posts: Any, by: By | None = None) -> "pd.DataFrame":
         """Locate dicts, a DataFrame or an Arrow table, taken as the whole corpus. Rows keep their order."""
         table = read_records(posts, self.config.input)
-        has_users = table["user_id"].count() > 0 or table.is_empty()
-        by = choose_by(by or self.config.by, self.model.unit, has_users)
-        table = self.excluded.without(table)
-        rows = self.locate_shards(LocalShards([table] if len(table) else []), by).collect()
-        return (rows if len(rows) else self.no_rows(by)).to_pandas().astype({"geonames_id": "Int64"})
+        rows, by = self.locate_shards(LocalShards([table] if len(table) else []), by)
+        found = rows.collect()
+        return (found if len(found) else self.no_rows(by)).to_pandas().astype({"geonames_id": "Int64"})
 
-    def locate_shards(self, posts: Shards, by: By) -> Shards:
-        """One row for each user or post."""
+    def locate_shards(self, posts: Shards, by: By | None) -> tuple[Shards, By]:
+        """One row for each user or post of a whole corpus, and which of them it is."""
+        tallies = tallies_of(posts)
+        by = choose_by(by or self.config.by, self.model.unit, tallies.has_users or not tallies.rows)
+        return self._located(amended(posts, tallies).map(self.excluded.without), by), by
+
+    def _located(self, posts: Shards, by: By) -> Shards:
         if by == "post":
             return posts.pooled(self.scorer.is_heavy).regroup(by_unit("post"), self.locate_posts)
         users_of, finish = (functools.partial(stage, by=by) for stage in (self.users_of, self.finish))
@@ -67,15 +72,13 @@ class Locator:
         return self._rows(subjects, POST_KEYS, self._columns(Answers.of_frame(answers)))
 
     def users_of(self, posts: pl.DataFrame, by: By) -> pl.DataFrame:
-        posts = distinct_posts(posts)
-        posts = posts.with_columns(user_id=AUTHOR, author="user_id") if by == "author" else posts
-        users = examples_of(posts, "user", self.scorer.extras(by_user=True), everyone=True)
-        if by == "author":
-            kept = pl.selectors.starts_with(KEPT)
-            listed = pl.struct(pl.col(POST_KEYS).exclude("user_id"), kept, "order", user_id="author")
-            own = posts.with_row_index("order").group_by("user_id").agg(posts=listed)
-            users = users.join(own, on="user_id", maintain_order="left")
-        return users
+        if by == "user":
+            return examples_of(posts, "user", self.scorer.extras(by_user=True), everyone=True)
+        posts = distinct_posts(posts, "user").with_columns(user_id=AUTHOR, author="user_id")
+        kept = pl.selectors.starts_with(KEPT)
+        listed = pl.struct(pl.col(POST_KEYS).exclude("user_id"), kept, "order", user_id="author")
+        own = posts.with_row_index("order").filter(IS_POST).group_by("user_id").agg(posts=listed)
+        return self.users_of(posts, "user").join(own, "user_id", "left", maintain_order="left")
 
     def summarise(self, users: pl.DataFrame) -> pl.DataFrame:
         truth, users = place_labels(users, self.scorer.areas), users.drop(LABEL)
@@ -89,7 +92,8 @@ class Locator:
         located = self._columns(self.scorer.revise(summaries))
         if by == "user":
             return self._rows(summaries, ["user_id"], located)
-        own = summaries.select("posts", user=pl.int_range(pl.len())).explode("posts").unnest("posts").sort("order")
+        own = summaries.select("posts", user=pl.int_range(pl.len())).explode("posts").drop_nulls("posts")
+        own = own.unnest("posts").sort("order")
         return self._rows(own, POST_KEYS, located[own["user"]])
 
     def _with_stated(self, inferred: pl.DataFrame, subjects: pl.DataFrame, truth: Truth) -> pl.DataFrame:

@@ -124,6 +124,13 @@ class Location:
             raise Outage(f"Cannot read {self}: {getattr(error, 'strerror', None) or error!r}.") from error
 
     @contextmanager
+    def writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise Outage(f"Cannot write {self}: {error.strerror}.") from error
+
+    @contextmanager
     def on_this_disk(self) -> Iterator[str]:
         """A path, for a library that opens files itself."""
         if self.is_local:
@@ -140,17 +147,18 @@ class Location:
             self.fs.pipe_file(self.path, content)
             return
         partial = self.parent / f".{self.name}.{uuid.uuid4().hex[:8]}{PARTIAL}"
-        try:
-            with open(partial.path, "wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.move_to(self)
-        except FileNotFoundError as error:
-            raise Outage(f"{self.parent} is missing. On a cluster, every node must see it: use s3://.") from error
-        except OSError as error:
-            partial.remove_file()
-            raise Outage(f"Cannot write {self}: {error.strerror}.") from error
+        with self.writing():
+            try:
+                with open(partial.path, "wb") as file:
+                    file.write(content)
+                    file.flush()
+                    os.fsync(file.fileno())
+                partial.move_to(self)
+            except FileNotFoundError as error:
+                raise Outage(f"{self.parent} is missing. On a cluster, every node must see it: use s3://.") from error
+            except OSError:
+                partial.remove_file()
+                raise
 
     def copy_to(self, other: "Location") -> None:
         self.fs.cp_file(self.path, other.path)

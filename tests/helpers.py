@@ -6,7 +6,7 @@ from polars.testing import assert_frame_equal
 from geo_ray.config import load_config
 from geo_ray.pipelines.engine import THREADS
 from geo_ray.posts.archive import open_archive
-from geo_ray.posts.subjects import distinct_posts
+from geo_ray.posts.copies import distinct_posts
 from geo_ray.storage import Location
 
 QUICK = {"encoder.folds": 2, "encoder.min_steps": 60, "ranker.epochs": 4, "ranker.min_steps": 40}

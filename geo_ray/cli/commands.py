@@ -35,10 +35,11 @@ def inspect(inputs: Inputs, /, *, graph: str | None = None, common: Common = Com
     graph
         A .graphml file to write the mention graph to.
     """
+    from geo_ray.cli.survey import of_survey
     from geo_ray.pipelines.inspect import inspect_archive
 
     survey = inspect_archive(inputs, common.to_config(), graph)
-    print(summaries.of_survey(survey, inputs))
+    print(of_survey(survey, [*inputs, *common.as_arguments()]))
     return summaries.warn(survey.tallies)
 
 
@@ -50,6 +51,7 @@ def locate(
     out: str,
     model: str | None = None,
     by: Literal["user", "post", "author"] | None = None,
+    format: Literal["parquet", "csv", "jsonl"] | None = None,
     within: str | None = None,
     min_confidence: float | None = None,
     keep: Several = None,
@@ -66,11 +68,13 @@ def locate(
     inputs
         Files, folders or globs.
     out
-        The folder of Parquet files to write.
+        The folder to write the rows in.
     model
         A model that `train` made. The default is the built-in one.
     by
         Each user's home, where each post was written, or each post's author's home.
+    format
+        The default is parquet. csv is made for spreadsheets.
     within
         Rule out all countries but these, as in JP,KR.
     min_confidence
@@ -88,7 +92,7 @@ def locate(
     from geo_ray.pipelines.locate import locate_archive
     from geo_ray.saved_model import load_model
 
-    shown = {"within": within, "min_confidence": min_confidence, "keep": keep}
+    shown = {"format": format, "within": within, "min_confidence": min_confidence, "keep": keep}
     config = common.to_config(by=by, known_users=known_users, state=state, **shown, **asdict(regions))
     located = locate_archive(inputs, out, Locator(load_model(model), config), replace)
     print(summaries.of_located(located, out))

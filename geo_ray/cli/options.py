@@ -45,6 +45,12 @@ class Common(Settings):
     exclude: str | None = None
     """A file of post ids and user ids to forget, one on each line."""
 
+    def as_arguments(self) -> list[str]:
+        """As they would be typed."""
+        given = {"set" if name == "settings" else name: value for name, value in asdict(self).items() if value}
+        listed = {name: value if isinstance(value, list) else [value] for name, value in given.items()}
+        return [word for name, values in listed.items() for value in values for word in (f"--{name}", value)]
+
 
 @Parameter(name="*", group="Places")
 @dataclass(kw_only=True)

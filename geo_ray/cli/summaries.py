@@ -2,18 +2,16 @@
 
 import logging
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from geo_ray.entities.knowledge_base import KnowledgeBase
-    from geo_ray.pipelines.inspect import Survey
     from geo_ray.pipelines.locate import Located
     from geo_ray.pipelines.sweep import Sweep
     from geo_ray.posts.tally import Tallies
     from geo_ray.saved_model import Model
 
-WORTH_TRAINING = 1000
 _FIGURES = {
     "acc161": ("within 161 km", "{:.1f}%"),
     "acc161_surest_half": ("  of the surest half", "{:.1f}%"),
@@ -45,40 +43,6 @@ def warn_of_sweep(sweep: "Sweep") -> int:
     return max(warn(sweep.tallies), int(bool(sweep.failures)))
 
 
-def of_survey(survey: "Survey", inputs: Sequence[str]) -> str:
-    from geo_ray.posts.schema import VISIBLE
-
-    counts, posts = survey.counts, max(survey.counts["posts"], 1)
-    tagged = counts["tagged_posts"]
-    languages = (f"{code} {count / posts:.0%}" for code, count in survey.languages[:6] if code.isprintable())
-    lines = [
-        ("files", ", ".join(f"{count:,} {kind}" for kind, count in survey.formats.items())),
-        ("posts", f"{counts['posts']:,} ({counts['retweets'] / posts:.0%} retweets)"),
-        ("repeated or deleted", f"{survey.tallies.total('posts') - counts['posts']:,}"),
-        ("set aside", f"{survey.tallies.causes.total():,} lines"),
-        ("users", f"{counts['users']:,}"),
-        ("geotagged", f"{tagged:,} posts ({tagged / posts:.1%}), {counts['tagged_users']:,} users"),
-        ("dates", f"{survey.first:%Y-%m-%d} to {survey.last:%Y-%m-%d}" if survey.first else "none"),
-        ("languages", ", ".join(languages) or "none"),
-        ("fields", ", ".join(f"{name} {counts[name] / posts:.0%}" for name in VISIBLE)),
-    ]
-    if counts["users"]:
-        graph, untagged = survey.graph, counts["users"] - counts["tagged_users"]
-        lines += [
-            ("mention graph", f"{graph['edges']:,} edges; the users and {graph['external']:,} other accounts"),
-            (
-                "  components",
-                f"{graph['components']:,}, the largest of {graph['largest']:,}; {graph['isolated']:,} lone users",
-            ),
-            ("  reach a geotag", f"{graph['reach_located']:,} of the {untagged:,} users who have none"),
-        ]
-    source = shlex.join(inputs)
-    steps = [f"geo-ray locate {source} --out located"]
-    if (counts["tagged_users"] or tagged) >= WORTH_TRAINING:
-        steps = [f"geo-ray train {source} --out model", steps[0] + " --model model"]
-    return _aligned(lines) + "\n\nNext:\n" + "\n".join(f"  {step}" for step in steps)
-
-
 def of_located(located: "Located", out: str) -> str:
     from geo_ray.decoding.columns import RESOLUTIONS
 
@@ -88,8 +52,9 @@ def of_located(located: "Located", out: str) -> str:
     lines += [(f"resolution {level}", inferred.filter(resolution=level)["rows"].sum()) for level in RESOLUTIONS]
     total = counts["rows"].sum()
     noun = "users" if located.by == "user" else "posts"
-    summary = f"Located {total:,} {noun} in {out}, from {tallies.total('posts'):,} posts read.\n"
-    summary += _aligned((label, f"{rows:>{len(f'{total:,}')},}") for label, rows in lines)
+    profiles = f" and {tallies.total('profiles'):,} profiles" if tallies.total("profiles") else ""
+    summary = f"Located {total:,} {noun} in {out}, from {tallies.total('posts'):,} posts{profiles} read.\n"
+    summary += aligned((label, f"{rows:>{len(f'{total:,}')},}") for label, rows in lines)
     if located.by == "user" and (anonymous := tallies.total("posts") - tallies.total("with_user")):
         summary += f"\n{anonymous:,} posts have no user, and so no row. --by post locates them."
     run = located.run
@@ -118,7 +83,7 @@ def of_kb(kb: "KnowledgeBase", out: str) -> str:
         "mentions": "names for them",
     }
     lines = ((label, f"{kb.about[name]:>9,}") for name, label in labels.items() if kb.about[name] or name != "pages")
-    return f"Saved the knowledge base in {out}. Use it with --kb {shlex.quote(out)}.\n{_aligned(lines)}"
+    return f"Saved the knowledge base in {out}. Use it with --kb {shlex.quote(out)}.\n{aligned(lines)}"
 
 
 def of_figures(figures: dict[str, Any], which: str = "") -> str:
@@ -126,7 +91,7 @@ def of_figures(figures: dict[str, Any], which: str = "") -> str:
         (label, f"{form.format(figures[name]):10} ({' to '.join(map(form.format, figures['intervals'][name]))})")
         for name, (label, form) in _FIGURES.items()
     )
-    return f"On {figures['n']:,} {figures['by']}s{which}, with 95% intervals:\n{_aligned(lines)}"
+    return f"On {figures['n']:,} {figures['by']}s{which}, with 95% intervals:\n{aligned(lines)}"
 
 
 def of_tuning(sweep: "Sweep", out: str, metric: str) -> str:
@@ -146,7 +111,7 @@ def of_ablation(sweep: "Sweep", file: str) -> str:
     for row in sweep.table.iter_rows(named=True):
         cells = (_FIGURES[name][1].format(row[name]) if row.get(name) is not None else "-" for name in shown)
         lines.append((row["model"], "".join(f"{cell:>11}" for cell in cells)))
-    return f"{_aligned(lines)}\n{file} has all the figures."
+    return f"{aligned(lines)}\n{file} has all the figures."
 
 
 def of_rows(folder: str) -> str:
@@ -155,8 +120,8 @@ def of_rows(folder: str) -> str:
     rows = pl.read_parquet(f"{folder}/*.parquet").filter(source="model").head(6)
     columns = "user_id", pl.coalesce("city", "admin1", "country", pl.lit("-")), "confidence", "evidence"
     lines = ((user, f"{place:14}{sure:<6.2f}{why}") for user, place, sure, why in rows.select(columns).rows())
-    return f"\nSome users who have no geotag:\n{_aligned(lines)}"
+    return f"\nSome users who have no geotag:\n{aligned(lines)}"
 
 
-def _aligned(lines: Iterable[tuple[str, str]]) -> str:
+def aligned(lines: Iterable[tuple[str, str]]) -> str:
     return "\n".join(f"  {label:22}{value}" for label, value in lines)

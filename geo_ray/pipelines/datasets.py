@@ -9,25 +9,22 @@ import ray
 from ray.data import Dataset
 
 from geo_ray.config import By
-from geo_ray.locator import Locator, choose_by
+from geo_ray.locator import Locator
 from geo_ray.pipelines.on_ray import RayShards
-from geo_ray.posts.formats.table import find_columns
+from geo_ray.posts.formats.columns import find_columns
+from geo_ray.posts.formats.json_records import SAMPLE_RECORDS
+from geo_ray.posts.formats.service_json import are_from_a_service
 from geo_ray.posts.records import read_records
-from geo_ray.posts.schema import IS_BARE_NOTICE
-from geo_ray.posts.subjects import without_posts
 
 
 def locate_dataset(records: Dataset, locator: Locator, by: By | None) -> Dataset:
     config, records = locator.config.input, records.materialize()
-    names = records.columns() or []
-    if "id_str" not in names and "id" not in find_columns(names, config):
+    columns = find_columns(records.columns() or [], config)
+    needs_ids = "id" not in columns and bool(columns.keys() & {"text", "created_at"} or "user_id" not in columns)
+    if needs_ids and not are_from_a_service(records.take(SAMPLE_RECORDS), config):
         records = _numbered(records)
     posts = RayShards.of(records, functools.partial(read_records, config=config), records.count()).kept()
-    has_users = len(posts.map(lambda own: own.select("user_id").drop_nulls().head(1)).collect()) > 0
-    notices = posts.map(lambda own: own.filter(IS_BARE_NOTICE).select("post_id")).collect()
-    wanted = without_posts(posts.map(locator.excluded.without), [post for (post,) in notices.iter_rows()])
-    located = locator.locate_shards(wanted, choose_by(by or locator.config.by, locator.model.unit, has_users))
-    return cast(RayShards, located).to_dataset()
+    return cast(RayShards, locator.locate_shards(posts, by)[0]).to_dataset()
 
 
 def _numbered(records: Dataset) -> Dataset:

@@ -8,9 +8,9 @@ import polars as pl
 
 from geo_ray.config import InputConfig, RuntimeConfig
 from geo_ray.pipelines.runtime import cluster_is_given, ray_runtime
+from geo_ray.posts.amendments import amended
 from geo_ray.posts.archive import Archive
 from geo_ray.posts.splits import Split
-from geo_ray.posts.subjects import without_posts
 from geo_ray.posts.tally import Tallies, Tally
 from geo_ray.shards import LocalShards, Shards, count_buckets, in_threads
 
@@ -29,7 +29,7 @@ class Engine:
         """A whole archive."""
         posts, tallies = self.parse(archive, config)
         tallies.refuse_if_empty()
-        return without_posts(posts, tallies.deleted), tallies
+        return amended(posts, tallies), tallies
 
 
 def wants_ray(
@@ -65,7 +65,7 @@ def _parse_in_threads(archive: Archive, config: InputConfig) -> tuple[LocalShard
     results = in_threads(read, archive.splits, "Reading")
     tallies = Tallies.of_parts([tally for tally, _ in results])
     frames = [frame for _, own in results for frame in own if len(frame)]
-    return LocalShards(frames, count_buckets(tallies.total("posts"), pl.thread_pool_size())), tallies
+    return LocalShards(frames, count_buckets(tallies.rows, pl.thread_pool_size())), tallies
 
 
 THREADS = Engine(_parse_in_threads, LocalShards.numbered, pl.thread_pool_size)

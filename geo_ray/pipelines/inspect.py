@@ -1,7 +1,6 @@
 """`inspect`: what an archive holds."""
 
 import functools
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,9 +14,10 @@ from geo_ray.graph.shape import describe_graph
 from geo_ray.pipelines.engine import read_corpus
 from geo_ray.posts.archive import open_archive
 from geo_ray.posts.contacts import contacts_of
+from geo_ray.posts.copies import distinct_posts, undeleted
 from geo_ray.posts.labels import IS_TAGGED
-from geo_ray.posts.schema import VISIBLE
-from geo_ray.posts.subjects import by_unit, distinct_posts
+from geo_ray.posts.schema import IS_POST, VISIBLE, Precision
+from geo_ray.posts.subjects import by_unit
 from geo_ray.posts.tally import Tallies
 from geo_ray.progress import progress
 from geo_ray.storage import Location
@@ -25,8 +25,7 @@ from geo_ray.storage import Location
 
 @dataclass(frozen=True)
 class Survey:
-    formats: Counter[str]
-    counts: dict[str, int]  # posts, users, tagged_posts, tagged_users, retweets, and the posts with each field
+    counts: dict[str, int]  # as `_survey` names them
     languages: list[tuple[str, int]]
     first: datetime | None
     last: datetime | None
@@ -48,7 +47,6 @@ def inspect_archive(inputs: Sequence[str], config: Config, graph_file: str | Non
             graph = rows.in_one_worker(functools.partial(describe_graph, export=export))
     languages = parts["languages"].explode().drop_nulls().struct.unnest().group_by("lang").sum()
     return Survey(
-        Counter(split.format for split in archive.splits if not split.start),
         parts.select(pl.selectors.integer().cast(pl.Int64).sum()).row(0, named=True),
         languages.sort(-pl.col("count").cast(pl.Int64), "lang").rows(),
         parts.select(pl.min("first")).item(),
@@ -58,17 +56,19 @@ def inspect_archive(inputs: Sequence[str], config: Config, graph_file: str | Non
     )
 
 
-def _survey(posts: pl.DataFrame) -> pl.DataFrame:
+def _survey(rows: pl.DataFrame) -> pl.DataFrame:
     """One row: the counts, and in `graph` each user's accounts and contacts."""
-    user, posts = pl.col("user_id"), distinct_posts(posts)
-    users = posts.drop_nulls("user_id").group_by("user_id").agg(is_located=IS_TAGGED.any())
-    users = users.hstack(contacts_of(posts, users["user_id"])).drop("contact_handles")
-    return posts.select(
+    with_copies, rows = len(undeleted(rows).filter(IS_POST)), distinct_posts(rows, "user")
+    users = rows.drop_nulls("user_id").group_by("user_id").agg(is_located=IS_TAGGED.any())
+    users = users.hstack(contacts_of(rows, users["user_id"])).drop("contact_handles")
+    return rows.filter(IS_POST).select(
         pl.col(VISIBLE).count(),
+        **{own.name: (pl.col("precision") == own.value).sum() for own in Precision},
         posts=pl.len(),
-        users=user.drop_nulls().n_unique(),
+        copies=with_copies - pl.len(),
+        users=len(users),
         tagged_posts=IS_TAGGED.sum(),
-        tagged_users=user.filter(IS_TAGGED).drop_nulls().n_unique(),
+        tagged_users=users["is_located"].sum(),
         retweets=pl.sum("is_retweet"),
         first=pl.min("created_at"),
         last=pl.max("created_at"),

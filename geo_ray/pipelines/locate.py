@@ -8,6 +8,7 @@ import polars as pl
 
 from geo_ray.config import By, Unit
 from geo_ray.errors import UsageError
+from geo_ray.lacking_fields import warning_of_lack
 from geo_ray.locator import Locator, choose_by, unit_of
 from geo_ray.pipelines.engine import Engine, engine, wants_ray
 from geo_ray.pipelines.lock import Lock
@@ -36,7 +37,7 @@ class Located:
 
 
 def locate_archive(inputs: Sequence[str], out: str, locator: Locator, replace: bool = False) -> Located:
-    run = _Run(inputs, Output.at(Location.of(out)), locator, replace)
+    run = _Run(inputs, Output.at(Location.of(out), locator.config.output.format), locator, replace)
     locator.scorer.prepare()
     with run.output.folder.drafting() as lock:
         try:
@@ -55,14 +56,14 @@ class _Run:
         self._folder = self._state.own("locate")
         self._patterns, self._inputs = inputs, sorted(str(Location.of(path)) for path in inputs)
         areas = locator.scorer.areas
-        self._request = {
+        apart = {"input": {"exclude"}, "output": {"format"}}
+        shaping = {
             "model": fingerprint(locator.model),
             "areas": areas and digest(areas.to_table()),
-            **self._config.model_dump(
-                mode="json", include={"by", "input", "regions", "output"}, exclude={"input": {"exclude"}}
-            ),
+            **self._config.model_dump(mode="json", include={"by", "input", "regions", "output"}, exclude=apart),
         }
-        self._maker = digest(release(), self._request, locator.model.calibration)
+        self._request = shaping | {"format": output.format}
+        self._maker = digest(release(), shaping, locator.model.calibration)
 
     def complete(self, lock: Lock) -> Located:
         with self._watch("listing"):
@@ -71,7 +72,7 @@ class _Run:
             store = self._open_store(lock)
             unread = store.unread(self._files)
         stamps = [(str(file.location), file.name, file.stamp) for file in self._files]
-        contents = digest(self._maker, stamps, self._locator.excluded.hashes)
+        contents = digest(self._maker, self.output.format, stamps, self._locator.excluded.hashes)
         is_done = previous and not unread and contents == previous["contents"] == store.ledger.published
         if previous and is_done and self.output.is_whole(previous):
             manifest: dict[str, Any] = previous | {"inputs": self._inputs, "run": self._describe_run(store, scored=0)}
@@ -84,6 +85,8 @@ class _Run:
             lock.check()
             self.output.publish(manifest, store.ledger.tallies, previous)
             store.commit(published=contents)
+        if warning := warning_of_lack(self._locator.model, store.ledger.tallies.shares_filled()):
+            log.warning(warning)
         counts = pl.DataFrame(manifest["counts"], {"source": pl.String, "resolution": pl.String, "rows": pl.Int64})
         return Located(manifest["by"], counts, store.ledger.tallies, manifest["run"], self._folder)
 
@@ -117,17 +120,19 @@ class _Run:
         """About how many posts there are to go through. By post, those that have been scored cost next to nothing."""
         ledger, memos = store.ledger, (self._folder / "scored").names()
         is_scored = ledger.published and ledger.unit == "post" and all(name.startswith(self._maker) for name in memos)
-        stored = 0 if is_scored and memos else ledger.tallies.total("posts")
+        stored = 0 if is_scored and memos else ledger.tallies.rows
         return stored + sum(own.estimated_posts for own in unread)
 
     def _update(self, store: PostStore, unread: list[OpenFile], chosen: Engine) -> By:
-        asked, trained_for, has_users = self._config.by, self._locator.model.unit, False
+        asked, trained_for, has_users, has_profiles = self._config.by, self._locator.model.unit, False, False
 
         def unit_for(tallies: Tallies) -> Unit:
-            nonlocal has_users
-            # Once seen, users count for the whole run, though the store be cleared.
+            nonlocal has_users, has_profiles
+            # Once seen, these count for the whole run, though the store be cleared.
             has_users |= tallies.has_users
-            return unit_of(asked or choose_by(None, trained_for, has_users))
+            has_profiles |= tallies.total("profiles") > 0
+            # A profile must share a bucket with its user's posts, even by post.
+            return "user" if has_profiles else unit_of(asked or choose_by(None, trained_for, has_users))
 
         while True:
             with self._watch("reading"):
@@ -136,7 +141,7 @@ class _Run:
                 by = self._choose_by(store.ledger.tallies)
                 with self._watch("forgetting"):
                     to_reread = store.tidy(chosen)
-                if store.forgotten:
+                if store.forgotten or store.scrubbed:
                     self._state.prepared.remove()
                 if not to_reread:
                     return by
@@ -150,9 +155,11 @@ class _Run:
         return by
 
     def _score(self, store: PostStore, by: By, chosen: Engine) -> tuple[pl.DataFrame, int]:
-        memo = Memo(self._folder / "scored", f"{self._maker}-{by}", unit_of(by), store.ledger.buckets)
+        buckets = store.buckets
+        maker = f"{self._maker}-{by}" + "-profiles" * buckets.has_only_profiles
+        memo = Memo(self._folder / "scored", maker, buckets.unit, store.ledger.buckets)
         memo.folder.make_folder()
-        written, scored = score_store(store.buckets, memo, self._locator, by, self.output.draft, chosen, self._watch)
+        written, scored = score_store(buckets, memo, self._locator, by, self.output.draft, chosen, self._watch)
         memo.folder.keep_only([memo.name(bucket) for bucket in written.get_column(BUCKET, default=pl.Series())])
         if len(written):
             return written, scored
@@ -163,6 +170,7 @@ class _Run:
     def _manifest(self, store: PostStore, by: By, written: pl.DataFrame, scored: int) -> dict[str, Any]:
         tallies, entries = store.ledger.tallies, store.ledger.files
         counts = written.drop_nulls("source").group_by("source", "resolution").agg(pl.sum("rows")).sort(pl.all())
+        parts = dict(written.select("part", "size").unique().sort("part").rows())
         return {
             "request": self._request,
             "inputs": self._inputs,
@@ -175,7 +183,7 @@ class _Run:
             "rejected": tallies.causes,
             "damaged": tallies.damage,
             "buckets": store.ledger.buckets,
-            "parts": dict(written.select("part", "size").unique().sort("part").rows()),
+            **self.output.arranged(parts, int(counts["rows"].sum()), store.buckets.unit),
             "files": {address: {"posts": entries[address].tally.posts} for address in sorted(entries)},
         }
 

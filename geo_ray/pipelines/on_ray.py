@@ -191,7 +191,7 @@ def read_on_ray(archive: Archive, config: InputConfig) -> tuple[RayShards, Talli
             numbers = ray.data.range(count, override_num_blocks=min(count, 2 * buckets_for(archive.estimated_posts)))
             posts = numbers.map_batches(read, batch_size=None, batch_format="pyarrow").materialize()
     tallies = Tallies.of_parts(list(parts.values()))
-    return RayShards(posts, buckets_for(tallies.total("posts")), channel), tallies
+    return RayShards(posts, buckets_for(tallies.rows), channel), tallies
 
 
 def buckets_for(posts: int) -> int:

@@ -82,7 +82,8 @@ class TrainingInput:
         settings = config.model_dump(include={"input"}, exclude={"input": {"exclude"}})
         shape = digest(release(), settings, config.by, self._labels)
         found = cached(self.state, self.data, shape, chosen, collect)
-        return prepare(found.subjects, found.unit, self.dev is not None, self.given, self._configs), found.tallies
+        prepared = prepare(found.subjects, found.unit, self.dev is not None, self.given, self._configs)
+        return replace(prepared, filled=found.tallies.shares_filled()), found.tallies
 
 
 def _check_entities(config: Config, given: Given) -> None:

@@ -2,31 +2,57 @@
 
 import codecs
 import functools
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import polars as pl
 
 from geo_ray.config import InputConfig
-from geo_ray.errors import UsageError
+from geo_ray.errors import NotPosts, UsageError
+from geo_ray.posts.bundles import TAR, ZIP, bundle_kind, members, starts_of_splits
 from geo_ray.posts.cleaning import clean
 from geo_ray.posts.exclusions import Exclusions, read_exclusions
 from geo_ray.posts.files import File, list_files
-from geo_ray.posts.formats import FORMATS
-from geo_ray.posts.splits import DAMAGE, Split, decompressed, is_utf8
+from geo_ray.posts.formats import FORMATS, SERVICE_JSON
+from geo_ray.posts.formats.json_records import sample_records
+from geo_ray.posts.splits import DAMAGE, HEAD_BYTES, Split, decompressed, is_utf8
 from geo_ray.posts.tally import Tally, wrong_encoding
 from geo_ray.storage import REQUESTS_AT_ONCE, Location
 
-HEAD_BYTES = 1 << 17
 # Only for guessing the size of the work.
-COMPRESSION_RATIO, BYTES_PER_BINARY_ROW = 8, 100
+COMPRESSION_RATIO, BYTES_PER_BINARY_ROW, BYTES_PER_BUNDLED_POST = 8, 100, 500
+DEEPEST_BUNDLE = 3
+Finish = Callable[[pl.DataFrame, Tally], pl.DataFrame]
 
 
 def read_split(excluded: Exclusions, split: Split, config: InputConfig, tally: Tally) -> Iterator[pl.DataFrame]:
-    for draft in FORMATS[split.format].read(split, config, tally):
-        yield excluded.without(clean(draft, config, tally))
+    return read_drafts(split, config, tally, lambda draft, own: excluded.without(clean(draft, config, own)))
+
+
+def read_drafts(
+    split: Split, config: InputConfig, tally: Tally, finish: Finish, depth: int = 0
+) -> Iterator[pl.DataFrame]:
+    """`finish` takes each draft, with the tally of the file or the member that it is from."""
+    if split.format in FORMATS:
+        yield from (finish(draft, tally) for draft in FORMATS[split.format].read(split, config, tally))
+        if not tally.formats:
+            tally.formats[split.format] = tally.posts + tally.profiles
+        return
+    if depth == DEEPEST_BUNDLE:
+        raise UsageError(f"{split.name} is a tar or zip inside {DEEPEST_BUNDLE} others, which is past the limit.")
+    for member in members(split, tally):
+        own = Tally(f"{split.name}/{member.name}")
+        try:
+            for inner in _open(replace(member, name=own.file), config, sys.maxsize).splits:
+                yield from read_drafts(inner, config, own, finish, depth + 1)
+        # Unlike a folder, a bundle cannot be tidied, so a stray member is only set aside.
+        except NotPosts:
+            own.reject(1, "not a file of posts")
+        tally.absorb_member(member.name, own)
 
 
 @dataclass(frozen=True)
@@ -63,13 +89,18 @@ def _open(file: File, config: InputConfig, split_bytes: int) -> OpenFile:
     if is_whole and not head.removeprefix(codecs.BOM_UTF8).strip():
         return OpenFile(file, [], 0)
     kind = _format_of(head, is_whole, file.name, config)
-    in_head = sum(map(head.count, FORMATS[kind].between_posts)) + 1
-    row_bytes = len(head) / in_head if FORMATS[kind].is_text else BYTES_PER_BINARY_ROW
-    posts = int(file.size * (COMPRESSION_RATIO if is_compressed else 1) / max(row_bytes, 1))
+    starts: Sequence[int] | None = None
+    if reader := FORMATS.get(kind):
+        row_bytes = len(head) / (reader.posts_in(head) + 1) if reader.is_text else BYTES_PER_BINARY_ROW
+        posts = int(file.size * (COMPRESSION_RATIO if is_compressed else 1) / max(row_bytes, 1))
+        if not is_compressed and is_utf8(config.encoding) and reader.splittable(head.removeprefix(codecs.BOM_UTF8)):
+            starts = range(0, file.size, split_bytes)
+    else:
+        posts = file.size // BYTES_PER_BUNDLED_POST
+        if not is_compressed and file.size > split_bytes // COMPRESSION_RATIO:
+            starts = starts_of_splits(file.location, kind, split_bytes // COMPRESSION_RATIO or 1)
     split = functools.partial(Split, file.location, file.name, kind)
-    if FORMATS[kind].splittable and not is_compressed and is_utf8(config.encoding):
-        return OpenFile(file, [split(at, at + split_bytes) for at in range(0, file.size, split_bytes)], posts)
-    return OpenFile(file, [split()], posts)
+    return OpenFile(file, [split(*own) for own in pairwise([*starts, file.size])] if starts else [split()], posts)
 
 
 def peek(file: Location) -> tuple[bytes, bool, bool]:
@@ -84,6 +115,8 @@ def peek(file: Location) -> tuple[bytes, bool, bool]:
 
 
 def _format_of(head: bytes, is_whole: bool, name: str, config: InputConfig) -> str:
+    if bundle := bundle_kind(head):
+        return "Excel" if FORMATS["Excel"].recognises(head, config) else bundle
     if not is_utf8(config.encoding):
         text = head.decode(config.encoding, "replace").encode()
     elif head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -93,6 +126,7 @@ def _format_of(head: bytes, is_whole: bool, name: str, config: InputConfig) -> s
     for kind, reader in FORMATS.items():
         if reader.recognises(text if reader.is_text else head, config):
             return kind
-    if not is_whole:
-        return "Twitter v1.1"  # too little is left to tell by, and any reader of lines reports the damage
-    raise UsageError(f"{name} is not in a format that geo-ray reads: {', '.join(FORMATS)}.")
+    # Too little is left to tell by, or no record is sound or within the limits. That reader says which.
+    if not is_whole or (text.lstrip().startswith((b"{", b"[")) and not sample_records(text)):
+        return SERVICE_JSON
+    raise NotPosts(f"{name} is not in a format that geo-ray reads: {'; '.join([*FORMATS, TAR, ZIP])}.")

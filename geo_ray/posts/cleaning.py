@@ -4,58 +4,74 @@ import polars as pl
 
 from geo_ray.config import InputConfig
 from geo_ray.errors import UsageError
+from geo_ray.posts.amendments import count_rows
+from geo_ray.posts.copies import without_copies
 from geo_ray.posts.dates import in_utc, parse_dates
 from geo_ray.posts.geotags import is_on_map
-from geo_ray.posts.schema import DRAFT, IS_BARE_NOTICE, KEPT, POSTS
+from geo_ray.posts.limits import LONGEST_TEXT, TOO_MUCH_TEXT
+from geo_ray.posts.schema import IS_POST, IS_PROFILE, KEPT, POSTS, VISIBLE, Kind, Precision
 from geo_ray.posts.tally import Tally
 from geo_ray.text.hashing import hash_exactly
 
 _ESCAPES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "\0": ""}
 _WRITTEN = "text", "user_location", "user_description", "user_name", "user_timezone", "user_handle"
 _NO_LANGUAGE = r"^(und|zxx|art|q..|)$"
+_ZEROED = r"^\d{15}0{3,}$"
 
 
 def clean(draft: pl.DataFrame, config: InputConfig, tally: Tally) -> pl.DataFrame:
     refuse_rounded_ids(draft, tally.file)
-    if missing := [name for name in config.keep if name not in DRAFT and KEPT + name not in draft]:
-        raise UsageError(f"{tally.file} has no column `{missing[0]}` to keep.")
-    kept = {KEPT + name: pl.col(KEPT + name if KEPT + name in draft else name).cast(pl.String) for name in config.keep}
+    kept = {KEPT + name: _kept(draft, name, tally.file).cast(pl.String) for name in config.keep}
     dates = parse_dates(draft["created_at"], draft["line"], tally.file, config.date_format)
-    undated = dates.is_null() & draft["created_at"].is_not_null()
-    for line in draft["line"].filter(undated):
-        tally.reject(line, "`created_at` is not a date, or needs --set input.date_format")
+    faults = {
+        "`created_at` is not a date, or needs --set input.date_format": dates.is_null()
+        & draft["created_at"].is_not_null(),
+        TOO_MUCH_TEXT: draft.select(pl.any_horizontal(pl.col(_WRITTEN).str.len_chars() > LONGEST_TEXT)).to_series(),
+    }
+    draft = draft.with_columns(created_at=dates)
+    for cause, is_faulty in faults.items():
+        for line in draft["line"].filter(is_faulty):
+            tally.reject(line, cause)
 
     written = pl.col(_WRITTEN).str.replace_many(_ESCAPES).str.strip_chars()
     lang = pl.col("lang", "user_lang").str.to_lowercase()
     # In seconds, unless it is so small that it must be hours.
     offset = pl.col("user_utc_offset").str.replace(",", ".").cast(pl.Float64, strict=False)
     on_map = is_on_map(pl.col("lat"), pl.col("lon"))
+    by_content = (
+        pl.when(on_map).then(Precision.POINT.value).when(pl.col("region").is_not_null()).then(Precision.NAME.value)
+    )
     tally.bad_points += draft.select((~on_map).sum()).item()
-    posts = (
+    unnamed = pl.lit(f"{tally.file}:") + pl.coalesce("row", "line").cast(pl.String)
+    rows = (
         draft.lazy()
+        .filter(~pl.any_horizontal(faults.values()).fill_null(False))
         .with_columns(
             pl.when(written != "").then(written),
             pl.when(on_map).then(pl.col("lat", "lon")),
             whole_ids(pl.col("id", "user_id")),
             pl.when(~lang.str.contains(_NO_LANGUAGE)).then(lang),
-            created_at=dates,
-            source=pl.col("source").str.replace(r"^<a [^>]*>", "").str.strip_suffix("</a>"),
+            precision=pl.coalesce("precision", by_content).cast(pl.Int8),
+            source=pl.col("source")
+            .str.replace(r"^<a [^>]*>", "")
+            .str.strip_suffix("</a>")
+            .str.strip_chars()
+            .replace("", None),
             user_utc_offset=(offset * pl.when(offset.abs() <= 14).then(3600).otherwise(1)).cast(pl.Int32, strict=False),
             is_retweet=pl.col("is_retweet") | pl.col("text").str.starts_with("RT @").fill_null(False),
             **kept,
         )
-        .filter(~undated)
-        .with_columns(post_id=pl.col("id").fill_null(pl.lit(f"{tally.file}:") + pl.col("line").cast(pl.String)))
+        .with_columns(post_id=pl.col("id").fill_null(unnamed))
         .select(*POSTS, *kept)
         .collect()
     )
-    posts = _within_dates(_identify_by_handle(posts), config, tally)
-    tally.posts += (~posts["is_deleted"]).arg_true().len()
-    tally.with_user += posts["user_id"].filter(~posts["is_deleted"]).count()
+    rows = _within_dates(_identify_by_handle(rows), config, tally)
+    count_rows(rows, tally)
+    _count_doubtful_ids(rows.filter(IS_POST), tally)
     tally.unnamed += draft["id"].null_count()
-    tally.deleted.extend(posts.filter(IS_BARE_NOTICE)["post_id"])
-    tally.count_kept({name: posts[KEPT + name].count() for name in config.keep})
-    return posts
+    tally.filled.update({name: rows[name].count() for name in VISIBLE})
+    tally.count_kept({name: rows[KEPT + name].count() for name in config.keep})
+    return rows
 
 
 def whole_ids(ids: pl.Expr) -> pl.Expr:
@@ -83,11 +99,25 @@ def _identify_by_handle(posts: pl.DataFrame) -> pl.DataFrame:
     return posts.with_columns(pl.col("user_id").fill_null(stand_in))
 
 
-def _within_dates(posts: pl.DataFrame, config: InputConfig, tally: Tally) -> pl.DataFrame:
-    count = len(posts)
-    if config.since:
-        posts = posts.filter(pl.col("is_deleted") | (pl.col("created_at") >= in_utc(config.since)))
-    if config.until:
-        posts = posts.filter(pl.col("is_deleted") | (pl.col("created_at") < in_utc(config.until)))
-    tally.out_of_range += count - len(posts)
-    return posts
+def _kept(draft: pl.DataFrame, name: str, file: str) -> pl.Expr:
+    if own := next((own for own in (KEPT + name, name) if own in draft), None):
+        return pl.col(own)
+    if draft.filter(IS_POST).is_empty():
+        return pl.lit(None)
+    raise UsageError(f"{file} has no column `{name}` to keep.")
+
+
+def _within_dates(rows: pl.DataFrame, config: InputConfig, tally: Tally) -> pl.DataFrame:
+    """A notice with no date holds at any time. So does a profile, but only for the users who posted then."""
+    limits = [pl.col("created_at") >= in_utc(config.since)] if config.since else []
+    limits += [pl.col("created_at") < in_utc(config.until)] if config.until else []
+    if not limits:
+        return rows
+    within = rows.filter(IS_PROFILE | pl.all_horizontal(limits).fill_null(~IS_POST))
+    tally.out_of_range += len(rows) - len(within)
+    return within.with_columns(pl.col("kind").replace(Kind.PROFILE, Kind.SPARE_PROFILE))
+
+
+def _count_doubtful_ids(posts: pl.DataFrame, tally: Tally) -> None:
+    tally.zeroed_ids += int(posts["post_id"].str.contains(_ZEROED).sum())
+    tally.shared_ids += len(without_copies(posts)) - posts["post_id"].n_unique()

@@ -12,8 +12,9 @@ from geo_ray.text.hashing import hash_exactly
 # `accounts`: the subject's handles, newest first, then its id. `contact_handles` is in step with `contacts`.
 CONTACT_COLUMNS = "accounts", "contacts", "contact_handles"
 MOST_CONTACTS, MOST_HANDLES = 1000, 20
-# The tail catches what is no mention: a handle that truncation cut, and `@5`.
-_MENTION, _NO_HANDLE = r"(?-u:\B)[@＠][A-Za-z0-9_]+…?", r"^\d+$|…"
+# The tails catch a handle on Mastodon or Bluesky, and what is no mention: one that truncation cut, and `@5`.
+_MENTION = r"(?-u:\B)[@＠](?:[A-Za-z0-9-]+\.bsky\.social|[A-Za-z0-9_]+(?:@[a-z0-9-]+(?:\.[a-z0-9-]+)+)?)…?"
+_NO_HANDLE = r"^\d+$|…"
 
 
 def account_of(names: pl.Series) -> pl.Series:
@@ -21,9 +22,14 @@ def account_of(names: pl.Series) -> pl.Series:
     return pl.Series(names.name, hash_exactly(names.str.strip_chars_start("@").str.to_lowercase()))
 
 
+def written_mentions(text: pl.Expr) -> pl.Expr:
+    handles = text.str.extract_all(_MENTION).list.eval(pl.element().str.slice(1))
+    return handles.list.filter(~pl.element().str.contains(_NO_HANDLE))
+
+
 def contacts_of(posts: pl.DataFrame, users: pl.Series | None) -> pl.DataFrame:
     """CONTACT_COLUMNS for each of `users` or, with None, for each post."""
-    posts = posts.select("user_id", "user_handle", "created_at", "text", "mentioned")
+    posts = posts.select("user_id", "user_handle", "created_at", "text", "mentioned", "lists_mentions", "is_retweet")
     if users is None:
         posts, count = posts.with_row_index("row"), len(posts)
     else:
@@ -58,18 +64,20 @@ def _own_accounts(posts: pl.DataFrame) -> pl.DataFrame:
 
 def _mentions(posts: pl.DataFrame) -> pl.DataFrame:
     """`row`, `account` and `handle` for each time that an account is named."""
-    pair = pl.col("mentioned").str.split_exact(":", 1).struct.rename_fields(["id", "handle"])
-    stated = posts.select("row", pl.col("mentioned").str.split(" ")).explode("mentioned").drop_nulls()
+    # Whom a retweet's text mentions is its author's affair. That author comes first.
+    is_listed, is_retweet, entries = pl.col("lists_mentions"), pl.col("is_retweet"), pl.col("mentioned").str.split(" ")
+    stated = posts.select(
+        "row", mentioned=pl.when(is_retweet & ~is_listed).then(entries.list.head(1)).otherwise(entries)
+    )
+    stated = stated.explode("mentioned").drop_nulls()
+    pair = pl.col("mentioned").str.split_exact("=", 1).struct.rename_fields(["id", "handle"])
     stated = stated.select("row", pair).unnest("mentioned").select("row", pl.col("id", "handle").replace("", None))
     stated = stated.select("row", account=pl.coalesce("id", "handle"), handle=pl.coalesce("handle", "id")).drop_nulls()
     stated = stated.with_columns(account_of(stated["account"]), account_of(stated["handle"]))
 
-    found = posts.filter(pl.col("text").str.contains("[@＠]")).select("row", pl.col("text").str.extract_all(_MENTION))
-    found = (
-        found.explode("text")
-        .select("row", pl.col("text").str.slice(1))
-        .filter(~pl.col("text").str.contains(_NO_HANDLE))
-    )
+    text = pl.when(is_retweet).then(pl.col("text").str.extract(r"^RT (@\S+)")).otherwise("text")
+    found = posts.filter(~is_listed).select("row", text=text).filter(pl.col("text").str.contains("[@＠]"))
+    found = found.with_columns(written_mentions(pl.col("text"))).explode("text").drop_nulls()
     written = found.select("row", account=account_of(found["text"])).with_columns(handle="account")
     return pl.concat([stated, written.join(stated, on=["row", "handle"], how="anti")])
 

@@ -13,7 +13,7 @@ from geo_ray.config import InputConfig
 from geo_ray.errors import UsageError
 from geo_ray.posts.cleaning import refuse_rounded_ids, whole_ids
 from geo_ray.posts.contacts import account_of
-from geo_ray.posts.formats.table import HEADER_WITHIN_ROWS, plain_header
+from geo_ray.posts.formats.columns import HEADER_WITHIN_ROWS, plain_header
 from geo_ray.posts.schema import AUTHOR
 from geo_ray.posts.splits import DAMAGE, decompressed, is_utf8
 from geo_ray.posts.tally import wrong_encoding

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from geo_ray.errors import UsageError
+from geo_ray.posts.personal_files import companions, without_extras
 from geo_ray.storage import Location
 
 STATE_FOLDER = "_geo-ray-state"
@@ -22,11 +23,26 @@ class File:
 def list_files(inputs: Sequence[str], skip: Location | None = None) -> list[File]:
     """In order of path. `skip` is a folder that is no part of the archive though it may lie inside it: the output."""
     found = {file: info for pattern in inputs for file, info in _matches(pattern) if not (skip and skip.holds(file))}
+    wanted = set(without_extras([file.path for file in found]))
     root = posixpath.commonpath([file.parent.path.lstrip("/") for file in found] or [""])
     return [
-        File(file, file.path.lstrip("/").removeprefix(root).lstrip("/"), info["size"], _stamp(info))
+        File(file, file.path.lstrip("/").removeprefix(root).lstrip("/"), info["size"], _whole_stamp(file, info))
         for file, info in sorted(found.items(), key=lambda entry: entry[0].path)
+        if file.path in wanted
     ]
+
+
+def companions_of(file: Location) -> list[Location]:
+    """The files that are read with this one, whether or not the input names them."""
+
+    def beside() -> Iterator[str]:
+        yield from ((file.parent / name).path for name in file.parent.names())
+
+    return [Location(file.fs, path) for path in companions(file.path, beside())]
+
+
+def is_hidden(path: str) -> bool:
+    return any(part.startswith((".", "_", "~$")) for part in path.split("/"))
 
 
 def _matches(pattern: str) -> Iterator[tuple[Location, dict[str, Any]]]:
@@ -37,8 +53,7 @@ def _matches(pattern: str) -> Iterator[tuple[Location, dict[str, Any]]]:
     for match, info in matches.items():
         for path, own in ({match: info} if info["type"] == "file" else where.fs.find(match, detail=True)).items():
             below = path.removeprefix(match if match == where.path else posixpath.dirname(match))
-            is_hidden = any(part.startswith((".", "_", "~$")) for part in below.split("/"))
-            if not is_hidden and STATE_FOLDER not in path.split("/") and not path.endswith("/"):
+            if not is_hidden(below) and STATE_FOLDER not in path.split("/") and not path.endswith("/"):
                 yield Location(where.fs, path), _followed(Location(where.fs, path)) if own.get("islink") else own
 
 
@@ -46,6 +61,10 @@ def _followed(link: Location) -> dict[str, Any]:
     if not (info := link.info()):
         raise UsageError(f"{link} is a link to a file that is not there.")
     return info
+
+
+def _whole_stamp(file: Location, info: dict[str, Any]) -> str:
+    return " ".join(map(_stamp, [info, *map(_followed, companions_of(file))]))
 
 
 def _stamp(info: dict[str, Any]) -> str:

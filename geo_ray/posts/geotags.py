@@ -1,9 +1,11 @@
 """Which geotags are good enough to be labels."""
 
-import math
 from typing import Any
 
+import polars as pl
+
 from geo_ray.places.distance import EARTH_KM
+from geo_ray.posts.schema import Precision
 from geo_ray.posts.tally import Tally
 
 # A larger box is a state or a country, whose centre is nobody's location.
@@ -15,20 +17,47 @@ def is_on_map(lat: Any, lon: Any) -> Any:
     return (abs(lat) <= 90) & (abs(lon) <= 180) & ((lat != 0) | (lon != 0))
 
 
-def best_point(
-    gps: tuple[float, float] | None, box: list[tuple[float, float]] | None, tally: Tally
-) -> tuple[float | None, float | None]:
-    """The GPS point (lat, lon), else the centre of a small box of (lon, lat) corners."""
-    if gps and is_on_map(*gps):
-        return gps
-    tally.bad_points += bool(gps)
-    if not box:
-        return None, None
-    lons, lats = zip(*box, strict=True)
-    if max(lons) - min(lons) > 180:
-        lons = tuple(lon % 360 for lon in lons)
-    lat, lon = (min(lats) + max(lats)) / 2, (min(lons) + max(lons)) / 2
-    height, width = max(lats) - min(lats), (max(lons) - min(lons)) * math.cos(math.radians(lat % 360))
-    if EARTH_KM * math.radians(math.hypot(height, width)) <= WIDEST_BOX_KM:
-        return lat, lon - 360 if lon > 180 else lon
-    return None, None
+def stated_geotag(lon_lat: pl.Expr, name: pl.Expr, place_type: pl.Expr, box: pl.Expr) -> dict[str, pl.Expr]:
+    """What `with_best_point` reads. `lon_lat` is a list of two, and `box` lists two corners' lon, lat, lon, lat."""
+    return {"gps": lon_lat, "region": name, "place_type": place_type, "box": box}
+
+
+def box_around(polygon: pl.Expr) -> pl.Expr:
+    lons, lats = (polygon.list.first().list.eval(_nth(pl.element(), axis)) for axis in (0, 1))
+    return pl.concat_list(lons.list.min(), lats.list.min(), lons.list.max(), lats.list.max())
+
+
+def with_best_point(draft: pl.DataFrame, tally: Tally) -> pl.DataFrame:
+    """`lat` and `lon` are the GPS point, else the centre of a small place, whose name is then the `region`."""
+    lon, lat, west, south, east, north = map(pl.col, ("lon", "lat", "west", "south", "east", "north"))
+    draft = draft.with_columns(
+        *(_nth(pl.col("gps"), at).alias(name) for at, name in enumerate(["lon", "lat"])),
+        *(_nth(pl.col("box"), at).alias(name) for at, name in enumerate(["west", "south", "east", "north"])),
+    )
+    has_gps = is_on_map(lat, lon).fill_null(False)
+    tally.bad_points += draft.select((lat.is_not_null() & ~has_gps).sum()).item()
+    # A box that seems to span most of the world lies across longitude 180.
+    is_across = (east - west).abs() > 180
+    width = pl.when(is_across).then(360 - (east - west).abs()).otherwise(east - west)
+    middle_lat, middle_lon = (south + north) / 2, (west + east) / 2
+    middle_lon = (
+        pl.when(is_across).then(middle_lon - pl.when(middle_lon > 0).then(180).otherwise(-180)).otherwise(middle_lon)
+    )
+    diagonal = ((north - south) ** 2 + (width * middle_lat.radians().cos()) ** 2).sqrt().radians() * EARTH_KM
+    is_country = pl.col("place_type").eq_missing("country")
+    is_small = (diagonal <= WIDEST_BOX_KM) & ~is_country
+    wide = pl.when(~is_small).then(Precision.TOO_WIDE.value)
+    return draft.with_columns(
+        lat=pl.when(has_gps).then(lat).when(is_small).then(middle_lat),
+        lon=pl.when(has_gps).then(lon).when(is_small).then(middle_lon),
+        region=pl.when(has_gps | is_small).then("region"),
+        precision=pl.when(has_gps)
+        .then(Precision.POINT.value)
+        .when(is_small)
+        .then(Precision.PLACE.value)
+        .otherwise(wide),
+    )
+
+
+def _nth(values: pl.Expr, at: int) -> pl.Expr:
+    return values.list.get(at, null_on_oob=True)

@@ -10,8 +10,9 @@ from geo_ray.config import LabelRule, Unit
 from geo_ray.places.distance import most_central, to_xyz
 from geo_ray.places.gazetteer import gazetteer
 from geo_ray.places.lookup import cities_at
+from geo_ray.posts.copies import distinct_posts
 from geo_ray.posts.schema import GEOTAG
-from geo_ray.posts.subjects import distinct_posts, subjects_of
+from geo_ray.posts.subjects import subjects_of
 
 NEWEST_POINTS = 300
 IS_TAGGED = pl.col("lat").is_not_null() | pl.col("region").is_not_null()
@@ -25,7 +26,7 @@ def examples_of(
     posts: pl.DataFrame, unit: Unit, extras: Collection[str] = (), rule: LabelRule = "central", everyone: bool = False
 ) -> pl.DataFrame:
     """The subjects that have a label, or `everyone`, with their labels."""
-    posts = distinct_posts(posts)
+    posts = distinct_posts(posts, unit)
     if not everyone:
         posts = posts.filter(IS_TAGGED if unit == "post" else IS_TAGGED.any().over("user_id"))
     return subjects_of(posts, unit, extras).hstack(labels_of(posts, unit, rule))

@@ -1,5 +1,6 @@
 """The one schema that every format is read into."""
 
+from enum import IntEnum
 from typing import Any
 
 import polars as pl
@@ -10,7 +11,7 @@ VISIBLE = "text", "lang", "source", *PROFILE
 POST_KEYS = "post_id", "user_id", "created_at", "is_retweet"
 GEOTAG = "lat", "lon", "region"
 TABLE_COLUMNS = "id", "user_id", "user_handle", "created_at", *VISIBLE, *GEOTAG
-# What only some formats state. `mentioned` holds `id:handle` pairs and `linked` holds URLs, between spaces.
+# What only some formats state. `mentioned` holds `id=handle` pairs and `linked` holds URLs, between spaces.
 STATED = "user_lang", "mentioned", "linked"
 # Columns that the user asked to keep travel under this prefix, out of every model's sight.
 KEPT = "kept:"
@@ -18,24 +19,59 @@ KEPT = "kept:"
 BETWEEN_POSTS = "\x1e"
 # A post with no user is taken for the only post of its author.
 AUTHOR = pl.col("user_id").fill_null("\n" + pl.col("post_id"))
-IS_BARE_NOTICE = pl.col("is_deleted") & pl.col("user_id").is_null()
 
-# What a format hands over: values as they were written, and the line that they were on.
+
+class Kind:
+    """What a row is."""
+
+    POST = 0
+    PROFILE = 1  # a user's, with no post
+    SPARE_PROFILE = 2  # one that counts only if its user has a post
+    DELETION = 3  # of the post with this id
+    SCRUB = 4  # of the user's geotags, up to the post with this id
+
+
+class Precision(IntEnum):
+    """What a post's geotag was. The last is no label."""
+
+    POINT = 0
+    PLACE = 1
+    NAME = 2
+    TOO_WIDE = 3
+
+
+IS_POST = pl.col("kind") == Kind.POST
+IS_PROFILE = pl.col("kind").is_in([Kind.PROFILE, Kind.SPARE_PROFILE])
+IS_DELETION = pl.col("kind") == Kind.DELETION
+
+# What a format hands over, or some of it: values as they were written, and the line that they were on.
 DRAFT: dict[str, Any] = {
     "line": pl.Int64,
+    "row": pl.Int64,  # where several share a line
     **dict.fromkeys(TABLE_COLUMNS, pl.String),
     "lat": pl.Float64,
     "lon": pl.Float64,
+    "precision": pl.Int8,
+    "kind": pl.Int8,
     "is_retweet": pl.Boolean,
-    "is_deleted": pl.Boolean,
+    "edited_at": pl.String,  # ISO 8601, where a post keeps its id through an edit
     **dict.fromkeys(STATED, pl.String),
+    "lists_mentions": pl.Boolean,  # `mentioned` has them all, so the text need not be searched
 }
 POSTS: dict[str, Any] = {
     "post_id": pl.String,
-    **{name: kind for name, kind in DRAFT.items() if name not in ("line", "id")},
+    **{name: kind for name, kind in DRAFT.items() if name not in ("line", "row", "id")},
     "created_at": pl.Datetime("us", "UTC"),
     "user_utc_offset": pl.Int32,
 }
+_DEFAULTS = {"kind": Kind.POST, "is_retweet": False, "lists_mentions": False}
+
+
+def completed(draft: pl.DataFrame) -> pl.DataFrame:
+    """With every column of DRAFT, and the KEPT ones."""
+    given = ((pl.col(name) if name in draft else pl.lit(None)).cast(kind).alias(name) for name, kind in DRAFT.items())
+    whole = draft.with_columns(given).select(*DRAFT, pl.selectors.starts_with(KEPT))
+    return whole.with_columns(pl.col(name).fill_null(value) for name, value in _DEFAULTS.items())
 
 
 def no_posts(keep: list[str]) -> pl.DataFrame:

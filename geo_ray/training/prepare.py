@@ -1,8 +1,8 @@
 """From posts to labelled examples, and the regions that they are labelled in."""
 
 import functools
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import get_args
 
 import numpy as np
@@ -19,10 +19,11 @@ from geo_ray.places.gazetteer import gazetteer
 from geo_ray.places.regions.areas import Areas
 from geo_ray.places.regions.kdtree import kd_cells
 from geo_ray.posts.contacts import CONTACT_COLUMNS
+from geo_ray.posts.copies import distinct_posts
 from geo_ray.posts.habits import HABITS
 from geo_ray.posts.holdout import CALIBRATION, DEV, FIT, UNLABELLED, draw, owners, roles
 from geo_ray.posts.labels import IS_TAGGED, NO_LABELS, labels_of
-from geo_ray.posts.subjects import by_unit, distinct_posts, subjects_of
+from geo_ray.posts.subjects import by_unit, subjects_of
 from geo_ray.posts.user_table import relabel
 from geo_ray.shards import Shards
 
@@ -43,6 +44,7 @@ class Prepared:
     known: pl.DataFrame  # the accounts of --known-users
     dev_is_given: bool
     kb: KnowledgeBase | None
+    filled: Mapping[str, float] = field(default_factory=dict)  # the share of the posts that have each field
 
     def having(self, *wanted: int, most: int | None = None) -> Shards:
         """The examples in these roles: all, or those of a fixed sample of users that comes to about `most`."""
@@ -55,7 +57,7 @@ def collect_subjects(posts: Shards, dev: Shards | None, unit: Unit, labels: pl.D
     """With all that any model may ask for, and the label that each rule gives."""
 
     def collect(rows: pl.DataFrame, is_dev: bool = False) -> pl.DataFrame:
-        rows = distinct_posts(relabel(rows, labels))
+        rows = distinct_posts(relabel(rows, labels), unit)
         rows = rows if unit == "user" else rows.filter(IS_TAGGED)
         by_rule = (labels_of(rows, unit, rule).to_struct(rule) for rule in RULES)
         return _in_fixed_order(subjects_of(rows, unit, EXTRAS).with_columns(*by_rule, is_dev=is_dev))

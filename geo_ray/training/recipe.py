@@ -12,6 +12,7 @@ from geo_ray.evaluation.metrics import measure
 from geo_ray.features.candidates import feature_count
 from geo_ray.features.dropout import SEVERITIES, with_fields_dropped
 from geo_ray.features.evidence import KINDS
+from geo_ray.lacking_fields import fields_leant_on
 from geo_ray.models.ranker import Ranker
 from geo_ray.posts.holdout import CALIBRATION, DEV, FIT, folds
 from geo_ray.progress import progress
@@ -60,6 +61,7 @@ def make_model(
     training = {
         "examples": prepared.counts[FIT] + prepared.counts[CALIBRATION],
         "settings": config.model_dump(mode="json", include=RECORDED, exclude=_PATHS),
+        "leans_on": fields_leant_on(config, prepared.filled),
         "dev": {"by": prepared.unit, **measure(outcomes)} if len(outcomes) else None,
     }
     return replace(model, accounts=saved_accounts, training=training)

@@ -108,7 +108,7 @@ def test_buckets_and_order_change_nothing(trained, seed, buckets, by):
     posts = read_records(list(synthetic_tweets(40, geotagging=0.3, seed=seed)), InputConfig())
     one, several = LocalShards([posts]), LocalShards(list(posts.reverse().iter_slices(25)), buckets)
     assert_frame_equal(
-        *(trained.locate_shards(own, by).collect().sort(pl.nth(0)) for own in (one, several)), check_exact=True
+        *(trained.locate_shards(own, by)[0].collect().sort(pl.nth(0)) for own in (one, several)), check_exact=True
     )
 
 

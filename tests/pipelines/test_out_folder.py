@@ -28,7 +28,7 @@ def test_the_output_opens_in_pandas_and_holds_no_text(tmp_path, locate):
         "line": 2,
         "cause": "not valid JSON",
     }
-    assert json.loads((tmp_path / "out/_manifest.json").read_text())["version"] == 2
+    assert json.loads((tmp_path / "out/_manifest.json").read_text())["version"] == 3
     everything = b"".join(snapshot(tmp_path / "out").values()) + rows.to_csv().encode()
     assert b"private" not in everything and b"handle_" not in everything
 

@@ -25,11 +25,13 @@ class _Page(msgspec.Struct):
 def read_classes(path: str) -> pl.DataFrame:
     """`title` and `kind`."""
     kinds, tally, decoder = {}, Tally(path), msgspec.json.Decoder(_Page)
-    for line in filter(bytes.strip, Split(Location.of(path), path, "SHINRA").lines("utf-8", tally)):
+    for number, line in enumerate(Split(Location.of(path), path, "SHINRA").lines("utf-8", tally), 1):
+        if not line.strip():
+            continue
         try:
             page = decoder.decode(line)
         except (msgspec.DecodeError, UnicodeError) as error:
-            raise UsageError(f"{path}, line {tally.lines:,}: not a page's `title` and `ENEs` ({error}).") from error
+            raise UsageError(f"{path}, line {number:,}: not a page's `title` and `ENEs` ({error}).") from error
         labels = [label.decode() for label in _LABEL.findall(bytes(page.ENEs))]
         kinds[page.title] = next((kind for label, kind in CLASSES.items() if label in labels), OTHER_CLASS)
     if tally.damage or not kinds:

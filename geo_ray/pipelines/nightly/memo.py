@@ -8,6 +8,7 @@ import polars as pl
 
 from geo_ray.config import Unit
 from geo_ray.pipelines.state import write_table
+from geo_ray.posts.schema import AUTHOR
 from geo_ray.storage import UNREADABLE, Location
 from geo_ray.text.hashing import hash_exactly
 
@@ -32,7 +33,8 @@ class Memo:
         return f"{self.maker}-{bucket:05}-of-{buckets or self.buckets}"
 
     def subjects_of(self, rows: pl.DataFrame) -> pl.Series:
-        return pl.Series(SUBJECT, hash_exactly(rows[f"{self.unit}_id"]))
+        key = AUTHOR if self.unit == "user" and "post_id" in rows else f"{self.unit}_id"
+        return pl.Series(SUBJECT, hash_exactly(rows.select(key).to_series()))
 
     def read(self, bucket: int) -> pl.DataFrame:
         return (self.folder / self.name(bucket)).read_parquet().drop(SUBJECT, STAMP)

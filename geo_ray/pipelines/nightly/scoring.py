@@ -34,7 +34,10 @@ def score_store(
     def report(bucket: int, rows: pl.DataFrame, scored: int) -> pl.DataFrame:
         if rows.is_empty():
             return rows
-        told = pl.DataFrame({BUCKET: bucket}) if has_graph else sink(bucket, rows) if by == "post" else finish(rows)
+        if has_graph:
+            told = pl.DataFrame({BUCKET: bucket})
+        else:
+            told = sink(bucket, rows if by == "post" else locator.finish(rows, by))
         return told.with_columns(scored=scored * (pl.int_range(pl.len()) == 0))
 
     def refresh_from_posts(number: pl.DataFrame) -> pl.DataFrame:

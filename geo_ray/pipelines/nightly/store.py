@@ -13,6 +13,7 @@ from geo_ray.pipelines.engine import Engine
 from geo_ray.pipelines.nightly.buckets import Buckets, with_keys
 from geo_ray.pipelines.nightly.ledger import Entry, Ledger, Segment
 from geo_ray.pipelines.state import digest, release
+from geo_ray.posts.amendments import scrubs_of
 from geo_ray.posts.archive import Archive, OpenFile, open_files, read_split
 from geo_ray.posts.exclusions import Exclusions
 from geo_ray.posts.files import File
@@ -35,7 +36,7 @@ class PostStore:
         self._posts.make_folder()
         self.ledger = Ledger.load(folder, digest(release(), config.input.model_dump(exclude={"exclude"})))
         self.read: set[str] = set()  # the files that this run has parsed
-        self.forgotten = 0
+        self.forgotten = self.scrubbed = 0
         sizes = self._posts.sizes()
         if any(sizes.get(segment.name) != segment.size for segment in self.ledger.all_segments):
             log.warning(f"The working state in {folder} is damaged, so everything is read again.")
@@ -43,7 +44,8 @@ class PostStore:
 
     @property
     def buckets(self) -> Buckets:
-        return Buckets(self._posts, self.ledger.unit or "post", self.ledger.segments)
+        ledger = self.ledger
+        return Buckets(self._posts, ledger.unit or "post", ledger.segments, not ledger.tallies.total("posts"))
 
     def clear(self) -> None:
         self.ledger = Ledger(self.ledger.reading)
@@ -73,14 +75,17 @@ class PostStore:
         return self._settle_unit(unit_for(self.ledger.tallies))
 
     def tidy(self, engine: Engine) -> list[str]:
-        """Returns the files that must be read again, since a notice that erased one of their posts is no more."""
+        """Returns the files to read again, since a notice that erased a post or a geotag of theirs is no more."""
         ledger, buckets, excluded = self.ledger, self.buckets, self._excluded
         numbers = pl.Series([entry.number for entry in ledger.files.values()], dtype=pl.Int64)
         deleted = pl.Series(hash_exactly(pl.Series(ledger.tallies.deleted, dtype=pl.String)))
-        tidy = functools.partial(buckets.tidy, files=numbers, excluded=excluded, deleted=deleted)
+        tidy = functools.partial(
+            buckets.tidy, files=numbers, excluded=excluded, deleted=deleted, scrubs=scrubs_of(ledger.tallies)
+        )
         tidied = self._each(engine, tidy, "Looking for posts to forget")
         ledger.segments = {bucket: own.segments for bucket, own in tidied.items() if own.segments}
         self.forgotten += sum(own.forgotten for own in tidied.values())
+        self.scrubbed += sum(own.scrubbed for own in tidied.values())
         to_reread = {number for own in tidied.values() for number in own.to_reread}
         addresses = [address for address, entry in ledger.files.items() if entry.number in to_reread]
         for address in addresses:
@@ -102,7 +107,7 @@ class PostStore:
         so_far = Tallies(ledger.tallies.files + tallies.files)
         if not self._settle_unit(unit_for(so_far)):
             return False
-        self._make_room(so_far.total("posts") + int(tallies.total("posts") * more_to_come), engine)
+        self._make_room(so_far.rows + int(tallies.rows * more_to_come), engine)
 
         if posts:
             buckets, count = replace(self.buckets, segments={}), ledger.buckets

@@ -8,7 +8,9 @@ from itertools import chain, islice
 import polars as pl
 
 from geo_ray.config import InputConfig
-from geo_ray.posts.formats.table import HEADER_WITHIN_ROWS, draft_rows, find_columns, require_columns
+from geo_ray.posts.formats.columns import HEADER_WITHIN_ROWS, find_columns, require_columns
+from geo_ray.posts.formats.table import draft_rows
+from geo_ray.posts.limits import LONGEST_LINE
 from geo_ray.posts.splits import BATCH_ROWS, Split
 from geo_ray.posts.tally import Tally, wrong_encoding
 
@@ -21,6 +23,7 @@ def recognises(head: bytes, config: InputConfig) -> bool:
 
 
 def read(split: Split, config: InputConfig, tally: Tally) -> Iterator[pl.DataFrame]:
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
     lines = _numbered_text(split, config, tally)
     top = list(islice(lines, HEADER_WITHIN_ROWS))
     if not top:
@@ -34,7 +37,7 @@ def read(split: Split, config: InputConfig, tally: Tally) -> Iterator[pl.DataFra
     records = _records(chain(top[at:], lines), separator, header, tally)
     while batch := list(islice(records, BATCH_ROWS)):
         numbers, rows = zip(*batch, strict=True)
-        yield draft_rows(rows, numbers, columns, split.name, tally)
+        yield draft_rows(rows, numbers, columns, tally)
 
 
 def _numbered_text(split: Split, config: InputConfig, tally: Tally) -> Iterator[tuple[int, str]]:

@@ -7,7 +7,8 @@ import pyarrow as pa
 
 from geo_ray.config import InputConfig
 from geo_ray.errors import UsageError
-from geo_ray.posts.formats.table import draft_frame, require_columns
+from geo_ray.posts.formats.columns import require_columns
+from geo_ray.posts.formats.table import draft_frame
 from geo_ray.posts.splits import BATCH_ROWS, Split, decompressed
 from geo_ray.posts.tally import Tally
 
@@ -23,10 +24,10 @@ def read(split: Split, config: InputConfig, tally: Tally) -> Iterator[pl.DataFra
         with decompressed(split.file) as stream:
             file = ParquetFile(stream)
             header = file.schema_arrow.names
-            wanted = [header[at] for at in set(require_columns(header, config, split.name).values())]
-            for batch in file.iter_batches(BATCH_ROWS, columns=wanted):
-                columns = require_columns(batch.schema.names, config, split.name)
-                yield draft_frame(pl.DataFrame(batch), tally.lines + 1, columns, split.name, tally)
+            names = {ours: header[at] for ours, at in require_columns(header, config, split.name).items()}
+            for batch in file.iter_batches(BATCH_ROWS, columns=list(set(names.values()))):
+                columns = {ours: batch.schema.names.index(name) for ours, name in names.items()}
+                yield draft_frame(pl.DataFrame(batch), tally.lines + 1, columns, tally)
                 tally.lines += len(batch)
     except (pa.ArrowException, OSError, EOFError) as error:
         raise UsageError(f"{split.name} is a damaged Parquet file: {error}") from error

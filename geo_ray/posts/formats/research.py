@@ -7,6 +7,8 @@ from itertools import islice
 import polars as pl
 
 from geo_ray.config import InputConfig
+from geo_ray.posts.contacts import written_mentions
+from geo_ray.posts.formats.dialect import each
 from geo_ray.posts.formats.table import draft_cells
 from geo_ray.posts.splits import BATCH_ROWS, Split
 from geo_ray.posts.tally import Tally
@@ -29,7 +31,15 @@ def recognises(head: bytes, config: InputConfig) -> bool:
 def read(split: Split, config: InputConfig, tally: Tally) -> Iterator[pl.DataFrame]:
     posts = _posts(split.lines(config.encoding, tally), tally)
     while batch := list(islice(posts, BATCH_ROWS)):
-        yield draft_cells(pl.DataFrame(batch, _COLUMNS, orient="row"), tally.file, tally)
+        draft = draft_cells(pl.DataFrame(batch, _COLUMNS, orient="row"), tally)
+        # These retweets were typed by hand, among friends, so all whom they mention count.
+        is_retweet = pl.col("text").str.starts_with("RT @")
+        everyone = each(written_mentions(pl.col("text")), lambda handle: "=" + handle)
+        yield draft.with_columns(lists_mentions=is_retweet, mentioned=pl.when(is_retweet).then(everyone))
+
+
+def posts_in(head: bytes) -> int:
+    return head.count(b"\n") + head.count(BETWEEN)
 
 
 def _posts(lines: Iterator[bytes], tally: Tally) -> Iterator[tuple]:

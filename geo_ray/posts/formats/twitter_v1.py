@@ -1,89 +1,73 @@
-"""Tweets from Twitter's API v1.1, one to a line, as they came or as MongoDB exports them."""
+"""Tweets and notices from Twitter's API v1.1."""
 
-import functools
-import json
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from typing import Any
+from collections.abc import Iterator
 
 import polars as pl
-from msgspec import Struct
 
-from geo_ray.config import InputConfig
-from geo_ray.posts.formats.json_lines import as_text, decode_lines, sample_records
-from geo_ray.posts.geotags import best_point
-from geo_ray.posts.schema import DRAFT, KEPT
-from geo_ray.posts.splits import BATCH_ROWS, Split
-from geo_ray.posts.tally import Tally
+from geo_ray.posts.formats.dialect import Dialect, account, any_of, at, each, first_of, has_object, notices, spaced
+from geo_ray.posts.formats.json_columns import Digits, Fields, Text, Unread
+from geo_ray.posts.geotags import box_around, stated_geotag
+from geo_ray.posts.schema import Kind
 
 
-class Unread(Struct, gc=False):
-    """An object that matters only for being there."""
+class Identified(Fields):
+    id_str: Text | None = None
+    id: Digits | None = None
 
 
-class Identified(Struct, gc=False):
-    id_str: Any = None
-    id: Any = None
-
-
-class Account(Identified, gc=False):
+class Account(Identified):
     screen_name: str | None = None
 
 
-class User(Account, gc=False):
+class User(Account):
     lang: str | None = None
     name: str | None = None
     location: str | None = None
     description: str | None = None
     time_zone: str | None = None
-    utc_offset: int | None = None
+    utc_offset: Digits | None = None
 
 
-class Point(Struct, gc=False):
-    coordinates: tuple[float, float] | None = None
+class Point(Fields):
+    coordinates: list[float] | None = None
 
 
-class Box(Struct, gc=False):
-    coordinates: list[list[tuple[float, float]]] | None = None
+class Polygon(Fields):
+    coordinates: list[list[list[float]]] | None = None
 
 
-class Place(Struct, gc=False):
+class Place(Fields):
     place_type: str | None = None
     name: str | None = None
-    bounding_box: Box | None = None
+    bounding_box: Polygon | None = None
 
 
-class Link(Struct, gc=False):
+class Link(Fields):
     expanded_url: str | None = None
 
 
-class Entities(Struct, gc=False):
+class Entities(Fields):
     user_mentions: list[Account] | None = None
     urls: list[Link] | None = None
 
 
-class Extension(Struct, gc=False):
+class Extension(Fields):
     full_text: str | None = None
     entities: Entities | None = None
 
 
-class InnerTweet(Struct, gc=False):
+class InnerTweet(Fields):
     """Only its author matters: its words, place and profile are theirs."""
 
     user: Account | None = None
 
 
-class DeletedTweet(Identified, gc=False):
-    user_id_str: Any = None
-    user_id: Any = None
+class History(Fields):
+    edit_tweet_ids: list[Text] | None = None
 
 
-class Deletion(Struct, gc=False):
-    status: DeletedTweet | None = None
-
-
-class Tweet(Identified, gc=False):
-    created_at: Any = None
+class Tweet(Identified):
+    created_at: Text | None = None
     text: str | None = None
     full_text: str | None = None
     extended_tweet: Extension | None = None
@@ -94,121 +78,91 @@ class Tweet(Identified, gc=False):
     geo: Point | None = None  # latitude first
     place: Place | None = None
     entities: Entities | None = None
-    in_reply_to_user_id_str: Any = None
-    in_reply_to_user_id: Any = None
+    in_reply_to_user_id_str: Text | None = None
+    in_reply_to_user_id: Digits | None = None
     in_reply_to_screen_name: str | None = None
     retweeted_status: InnerTweet | None = None
     quoted_status: InnerTweet | None = None
+    edit_history: History | None = None
+
+
+class Subject(Identified):
+    """Of a notice."""
+
+    user_id_str: Text | None = None
+    user_id: Digits | None = None
+    up_to_status_id_str: Text | None = None
+    up_to_status_id: Digits | None = None
+
+
+class Deletion(Fields):
+    status: Subject | None = None
+
+
+class Record(Tweet):
     delete: Deletion | None = None
+    scrub_geo: Subject | None = None
     limit: Unread | None = None
-    scrub_geo: Unread | None = None
     status_withheld: Unread | None = None
     user_withheld: Unread | None = None
     disconnect: Unread | None = None
     warning: Unread | None = None
+    info: Unread | None = None
 
 
-NOTICES = "delete", "limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning"
-_NOBODY, _NO_ENTITIES = User(), Entities()
+NOTICES = Record.__struct_fields__[len(Tweet.__struct_fields__) :]
+_IS_TWEET = any_of("user") | (any_of("id_str") & any_of("text", "full_text"))
 
 
-def is_tweet(record: dict) -> bool:
-    return any(isinstance(record.get(key), dict) for key in ("user", *NOTICES))
+def recognises(record: dict) -> bool:
+    if record.get("text") is None and record.get("full_text") is None:
+        return has_object(record, *NOTICES) or (has_object(record, "user") and "id_str" in record)
+    return has_object(record, "user") or (has_object(record, "entities") and bool(record.get("id_str")))
 
 
-def recognises(head: bytes, config: InputConfig) -> bool:
-    return any(map(is_tweet, sample_records(head)))
+def tweet_columns() -> dict[str, pl.Expr]:
+    entities = pl.coalesce(at("extended_tweet.entities"), "entities")
+    replied_to = account(first_of("in_reply_to_user_id_str", "in_reply_to_user_id"), at("in_reply_to_screen_name"))
+    lon_lat = pl.coalesce(at("coordinates.coordinates"), at("geo.coordinates").list.reverse())
+    return {
+        "id": first_of("id_str", "id"),
+        "user_id": first_of("user.id_str", "user.id"),
+        "user_handle": at("user.screen_name"),
+        "created_at": at("created_at"),
+        "text": first_of("extended_tweet.full_text", "full_text", "text"),
+        "lang": at("lang"),
+        "source": at("source"),
+        **{f"user_{name}": at(f"user.{name}") for name in ("location", "description", "name", "utc_offset", "lang")},
+        "user_timezone": at("user.time_zone"),
+        "is_retweet": any_of("retweeted_status"),
+        "mentioned": spaced(
+            _account(at("retweeted_status.user")), mentioned(entities), _account(at("quoted_status.user")), replied_to
+        ),
+        "linked": linked(entities),
+        "versions": at("edit_history.edit_tweet_ids"),
+        **stated_geotag(
+            lon_lat, at("place.name"), at("place.place_type"), box_around(at("place.bounding_box.coordinates"))
+        ),
+    }
 
 
-def read(split: Split, config: InputConfig, tally: Tally) -> Iterator[pl.DataFrame]:
-    return drafts(split.lines(config.encoding, tally), config, tally)
+def mentioned(entities: pl.Expr) -> pl.Expr:
+    return each(at("user_mentions", entities), _account)
 
 
-def drafts(lines: Iterable[bytes], config: InputConfig, tally: Tally) -> Iterator[pl.DataFrame]:
-    paths = [name for name in config.keep if name not in DRAFT]
-    schema = {**DRAFT, **{KEPT + path: pl.String for path in paths}}
-    rows = (
-        row + _fields_at(record, paths) if paths else row
-        for line, tweet, record in decode_lines(lines, Tweet, tally)
-        if (row := _row(line, tweet, tally))
-    )
-    while cells := list(chain.from_iterable(islice(rows, BATCH_ROWS))):
-        yield pl.DataFrame([cells[column :: len(schema)] for column in range(len(schema))], schema, orient="col")
+def linked(entities: pl.Expr) -> pl.Expr:
+    return each(at("urls", entities), lambda link: at("expanded_url", link))
 
 
-def _row(line: int, tweet: Tweet, tally: Tally) -> tuple | None:
-    text = (tweet.extended_tweet and tweet.extended_tweet.full_text) or tweet.full_text or tweet.text
-    if text is None:
-        return _notice(line, tweet, tally)
-    post_id = _text(tweet.id_str or tweet.id)
-    if post_id is None:
-        tally.reject(line, "a tweet with no id")
-        return None
-    user = tweet.user or _NOBODY
-    lat, lon = _geotag(tweet, tally) if tweet.place or tweet.coordinates or tweet.geo else (None, None)
-    entities = (tweet.extended_tweet and tweet.extended_tweet.entities) or tweet.entities or _NO_ENTITIES
-    return (
-        line,
-        post_id,
-        _text(user.id_str or user.id),
-        user.screen_name,
-        _text(tweet.created_at),
-        text,
-        tweet.lang,
-        tweet.source,
-        user.location,
-        user.description,
-        user.name,
-        user.time_zone,
-        None if user.utc_offset is None else str(user.utc_offset),
-        lat,
-        lon,
-        tweet.place.name if tweet.place and lat is not None else None,
-        tweet.retweeted_status is not None,
-        False,
-        user.lang,
-        _mentioned(tweet, entities),
-        " ".join([link.expanded_url or "" for link in entities.urls]) if entities.urls else None,
-    )
+def _account(user: pl.Expr) -> pl.Expr:
+    return account(first_of("id_str", "id", within=user), at("screen_name", user))
 
 
-def _mentioned(tweet: Tweet, entities: Entities) -> str | None:
-    accounts = entities.user_mentions or []
-    if (inner := tweet.retweeted_status or tweet.quoted_status) and inner.user:
-        accounts.append(inner.user)
-    if (replied_to := tweet.in_reply_to_user_id_str or tweet.in_reply_to_user_id) or tweet.in_reply_to_screen_name:
-        accounts.append(Account(replied_to, None, tweet.in_reply_to_screen_name))
-    if not accounts:
-        return None
-    return " ".join([f"{one.id_str or _text(one.id) or ''}:{one.screen_name or ''}" for one in accounts])
+def _drafts(records: pl.LazyFrame) -> Iterator[pl.LazyFrame]:
+    yield records.filter(_IS_TWEET).select("position", **tweet_columns())
+    for kind, subject, key in (Kind.DELETION, "delete.status", "id"), (Kind.SCRUB, "scrub_geo", "up_to_status_id"):
+        post, user = (first_of(f"{name}_str", name, within=at(subject)) for name in (key, "user_id"))
+        yield notices(records, kind, post, user)
 
 
-def _notice(line: int, tweet: Tweet, tally: Tally) -> tuple | None:
-    if tweet.delete and (gone := tweet.delete.status):
-        ids = {"id": _text(gone.id_str or gone.id), "user_id": _text(gone.user_id_str or gone.user_id)}
-        return tuple(map({"line": line, **ids, "is_deleted": True}.get, DRAFT))
-    if not any(getattr(tweet, notice) for notice in NOTICES):
-        tally.reject(line, "not a tweet: it has no text")
-    return None
-
-
-def _text(value: Any) -> str | None:
-    return value if type(value) is str else as_text(value)
-
-
-def _geotag(tweet: Tweet, tally: Tally) -> tuple[float | None, float | None]:
-    point = tweet.geo.coordinates if tweet.geo else None
-    if tweet.coordinates and tweet.coordinates.coordinates:
-        point = tweet.coordinates.coordinates[::-1]
-    place = tweet.place
-    rings = place and place.place_type != "country" and place.bounding_box and place.bounding_box.coordinates
-    return best_point(point, rings[0] if rings else None, tally)
-
-
-def _fields_at(record: bytes, paths: list[str]) -> tuple:
-    whole = json.loads(record.decode("utf-8-sig", "replace"), strict=False)
-
-    def child(value: Any, key: str) -> Any:
-        return value.get(key) if isinstance(value, dict) else None
-
-    return tuple(as_text(functools.reduce(child, path.split("."), whole)) for path in paths)
+TWEETS = Dialect("Twitter v1.1", Record, recognises, _IS_TWEET | any_of(*NOTICES), _drafts)

@@ -6,30 +6,35 @@ import polars as pl
 
 from geo_ray.config import InputConfig
 from geo_ray.errors import UsageError
-from geo_ray.posts.formats.table import HEADER_WITHIN_ROWS, draft_frame, find_columns, require_columns
-from geo_ray.posts.splits import Split
+from geo_ray.posts.formats.columns import HEADER_WITHIN_ROWS, find_columns, require_columns
+from geo_ray.posts.formats.table import draft_frame
+from geo_ray.posts.splits import DAMAGE, Split, decompressed
 from geo_ray.posts.tally import Tally
+
+_PARTS = b"[Content_Types]", b"_rels/", b"xl/", b"docProps/", b"customXml/", b"docMetadata/"
 
 
 def recognises(head: bytes, config: InputConfig) -> bool:
-    return head.startswith(b"PK\x03\x04")
+    """A workbook is a zip, which the name of its first member gives away."""
+    return head.startswith(b"PK\x03\x04") and head[30:].startswith(_PARTS)
 
 
 def read(split: Split, config: InputConfig, tally: Tally) -> Iterator[pl.DataFrame]:
     import fastexcel
 
     try:
-        workbook = fastexcel.read_excel(split.file.read_bytes())
+        with decompressed(split.file) as stream:
+            workbook = fastexcel.read_excel(stream.read())
         sheets = [
             workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
             for name in workbook.sheet_names
         ]
-    except fastexcel.FastExcelError as error:
-        raise UsageError(f"{split.name} is not an Excel workbook. If it is a zip file, unpack it.") from error
+    except (fastexcel.FastExcelError, EOFError, *DAMAGE) as error:
+        raise UsageError(f"{split.name} is not an Excel workbook, or is a damaged one.") from error
     headed = [(sheet, *_header(sheet, config)) for sheet in sheets if len(sheet)]
     for sheet, at, header in [found for found in headed if find_columns(found[2], config)] or headed[:1]:
         columns = require_columns(header, config, split.name)
-        yield draft_frame(sheet[at + 1 :], tally.lines + at + 2, columns, split.name, tally)
+        yield draft_frame(sheet[at + 1 :], tally.lines + at + 2, columns, tally)
         tally.lines += len(sheet)
 
 

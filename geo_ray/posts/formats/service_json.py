@@ -1,0 +1,138 @@
+"""Posts in JSON as a service gave them. Each record's dialect is told from the record, so a file may mix them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from geo_ray.config import InputConfig
+from geo_ray.posts.formats import bluesky, gnip, mastodon, personal_archive, twitter_v1, twitter_v2
+from geo_ray.posts.formats.dialect import Dialect, has_object
+from geo_ray.posts.formats.edits import with_earlier_versions_deleted
+from geo_ray.posts.formats.json_columns import parse_columns
+from geo_ray.posts.formats.json_records import is_in_lines, records_of, sample_records
+from geo_ray.posts.formats.json_values import as_text, decode_records, encode, field_at
+from geo_ray.posts.geotags import with_best_point
+from geo_ray.posts.lines import Lines
+from geo_ray.posts.schema import KEPT, STATED, TABLE_COLUMNS, Kind, completed
+from geo_ray.posts.splits import Split
+from geo_ray.posts.tally import Tally
+
+# In the order that they are tried.
+DIALECTS = (
+    twitter_v1.TWEETS,
+    gnip.ACTIVITIES,
+    mastodon.STATUSES,
+    bluesky.POSTS,
+    bluesky.EVENTS,
+    personal_archive.ENTRIES,
+    twitter_v2.FLATTENED,
+    twitter_v2.PAGES,
+    twitter_v2.STREAM,
+)
+# What responses wrap their posts in.
+ENVELOPES = "statuses", "results", "tweets", "data", "posts", "feed", "records", "thread", "parent", "post", "replies"
+AUTHORS = "user", "author", "actor", "account"
+USUAL_POST_BYTES = 5000
+_OF_A_TABLE = {"user_id", "user_location", "lat"}
+
+
+def recognises(head: bytes, config: InputConfig) -> bool:
+    return are_from_a_service(sample_records(head), config)
+
+
+def are_from_a_service(sample: list[dict], config: InputConfig) -> bool:
+    def is_a_row(record: dict) -> bool:
+        return bool(record.keys() & {*_OF_A_TABLE, *config.columns.values()}) and not has_object(record, *AUTHORS)
+
+    return any(dialect for record in sample if not is_a_row(record) for dialect, _ in _opened(record))
+
+
+def posts_in(head: bytes) -> int:
+    return max(head.count(b"\n") * is_in_lines(head), len(head) // USUAL_POST_BYTES)
+
+
+def read(split: Split, config: InputConfig, tally: Tally) -> Iterator[pl.DataFrame]:
+    owner = personal_archive.owner_of(split, config)
+    for records in records_of(split, config.encoding, tally):
+        for draft in drafts(records, config, tally):
+            yield draft.with_columns(pl.col(name).fill_null(own) for name, own in owner.items() if own)
+
+
+def drafts(records: Lines, config: InputConfig, tally: Tally) -> Iterator[pl.DataFrame]:
+    """All at once in the dialect of the first. Those that it leaves are then sorted singly."""
+    start = (record for _, record in decode_records(records.first(3), Tally("")))
+    if usual := next(filter(None, map(_dialect_of, start)), None):
+        is_left = yield from _drafts_in(usual, records, config, tally, is_last_try=False)
+        records = records.where(is_left)
+    by_dialect: dict[int, list[tuple[bytes, int]]] = defaultdict(list)
+    for at, record in decode_records(records, tally) if len(records) else ():
+        opened = list(_opened(record))
+        tally.notices += not opened
+        for dialect, inner in opened:
+            if dialect:
+                by_dialect[DIALECTS.index(dialect)].append((encode(inner), records.numbers[at]))
+            else:
+                tally.reject(int(records.numbers[at]), "not a post in any format that geo-ray reads")
+    for number, own in by_dialect.items():
+        yield from _drafts_in(DIALECTS[number], Lines.of(*zip(*own, strict=True)), config, tally, is_last_try=True)
+
+
+def _dialect_of(record: dict) -> Dialect | None:
+    return next((dialect for dialect in DIALECTS if dialect.recognises(record)), None)
+
+
+def _opened(record: dict) -> Iterator[tuple[Dialect | None, dict]]:
+    """The record itself, or those that it wraps."""
+    wrapped = [own for key in ENVELOPES if isinstance(own := record.get(key), dict | list)]
+    if (dialect := _dialect_of(record)) or not wrapped:
+        yield dialect, record
+        return
+    for own in wrapped:
+        for inner in own if isinstance(own, list) else [own]:
+            # A thread marks the place of a post that is gone.
+            if isinstance(inner, dict) and not (inner.get("notFound") or inner.get("blocked")):
+                yield from _opened(inner)
+
+
+def _drafts_in(dialect: Dialect, records: Lines, config: InputConfig, tally: Tally, is_last_try: bool) -> Any:
+    """Yields a draft, unless it would be empty. Returns which records are not the dialect's."""
+    parsed, misfits = parse_columns(records, dialect.fields)
+    parsed = parsed.filter(dialect.claims)
+    is_left = np.ones(len(records), bool)
+    is_left[parsed["position"]] = False
+    for at in np.flatnonzero(is_left).tolist() if is_last_try else ():
+        tally.reject(int(records.numbers[at]), f"not a post ({misfits.get(at, 'it has no id, text or author')})")
+
+    draft = pl.concat(pl.collect_all(dialect.drafts(parsed.lazy())), how="diagonal_relaxed")
+    draft = draft.sort("position", maintain_order=True)
+    draft = draft.with_columns(line=records.numbers[draft["position"]], kind=draft.get_column("kind", default=None))
+    draft = draft.with_columns(pl.col("kind").cast(pl.Int8).fill_null(Kind.POST))
+    is_post = draft["kind"] == Kind.POST
+    tally.notices += len(parsed) - draft["position"].filter(draft["kind"] <= Kind.PROFILE).n_unique()
+    is_sound = ~is_post | (draft["id"].is_not_null() & draft["text"].is_not_null())
+    for line in draft["line"].filter(~is_sound):
+        tally.reject(line, "a post with no id or no text")
+    if len(draft := draft.filter(is_sound)):
+        tally.formats[dialect.name] += int((draft["kind"] <= Kind.PROFILE).sum())
+        draft = draft.hstack(_kept(draft, records, dialect, config))
+        draft = with_best_point(draft, tally) if "gps" in draft else draft
+        yield completed(with_earlier_versions_deleted(draft) if "versions" in draft else draft)
+    return is_left
+
+
+def _kept(draft: pl.DataFrame, records: Lines, dialect: Dialect, config: InputConfig) -> list[pl.Series]:
+    """The fields of --keep that are given by their path in a post."""
+    paths = [name for name in config.keep if name not in (*TABLE_COLUMNS, *STATED, "is_retweet")]
+    if not paths:
+        return []
+    whole = dict(decode_records(records, Tally("")))
+    posts = [field_at(whole.get(at), [dialect.post_at] if dialect.post_at else []) for at in draft["position"]]
+    if "item" in draft:
+        posts = [
+            field_at(own, [at]) if isinstance(own, list) else own for own, at in zip(posts, draft["item"], strict=True)
+        ]
+    values = {path: [as_text(field_at(post, path.split("."))) for post in posts] for path in paths}
+    return [pl.Series(KEPT + path, own, pl.String) for path, own in values.items()]
