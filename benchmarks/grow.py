@@ -28,7 +28,7 @@ def grow(
 
     def copy(number: int) -> dict:
         generation, at = divmod(number, len(real))
-        tweet, user_id = real[at], f"{generation + 1}{real[at]['user']['id_str']:0>19}"
+        tweet, user_id = real[at], str(int(real[at]["user"]["id_str"]) + (generation + 1) * 10**13)
         user, own = {**tweet["user"], "id": int(user_id), "id_str": user_id}, random.Random(user_id)
         if own.random() < CHANGED_PROFILES:
             user["location"] = f"{own.choice(locations)} {own.choice(words)}"

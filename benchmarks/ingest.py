@@ -19,9 +19,9 @@ from measure import measure
 from writers import WRITERS, Post, research
 from xopen import xopen
 
-POSTS = 100_000
-REAL_BYTES = 300 << 20
-LARGE_TWEETS = 620_000
+POSTS = 50_000
+REAL_BYTES = 200 << 20
+LARGE_TWEETS = 660_000
 REPEATS = 3
 
 
@@ -38,7 +38,7 @@ def with_pandas(file: str) -> int:
     """Only the fields that geo-ray reads are flattened, which is far quicker than `json_normalize`."""
     import pandas as pd
 
-    tweets = pd.read_json(file, lines=True, dtype=False, convert_dates=False)
+    tweets = pd.read_json(file, lines=True, dtype=False)
     wanted = {
         "user": ["id_str", "screen_name", "name", "location", "description", "time_zone", "utc_offset", "lang"],
         "place": ["name", "place_type", "bounding_box"],
@@ -70,7 +70,7 @@ def as_post(tweet: dict) -> Post:
     corners = box and box["coordinates"][0]
     return Post(
         tweet["id_str"],
-        user["id_str"][-18:].lstrip("0"),
+        user["id_str"],
         user["screen_name"],
         datetime.strptime(tweet["created_at"], "%a %b %d %H:%M:%S %z %Y"),
         tweet["text"],
@@ -119,7 +119,7 @@ def formats(data: Path, work: Path, only: list[str]) -> None:
 
 def one_large_file(data: Path, work: Path) -> None:
     (file,) = grow(data / "world-2020/train", work / "large", LARGE_TWEETS, files=1, geotagged=0.01)
-    out = ["--out", str(work / f"out-{time.time_ns()}")]
+    size, out = file.stat().st_size / 1e9, ["--out", str(work / f"out-{time.time_ns()}")]
     commands = {
         f"reading, {REPEATS} times": [sys.executable, __file__, "--time", "geo_ray", str(file)],
         "inspect": ["geo-ray", "inspect", str(file)],
@@ -130,9 +130,7 @@ def one_large_file(data: Path, work: Path) -> None:
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         cost = measure(command)
         cores = (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) / cost.seconds
-        print(
-            f"{file.stat().st_size / 1e9:.1f} GB, {name}: {cost.seconds:.1f} s, {cores:.2f} cores, {cost.gigabytes:.2f} GB"
-        )
+        print(f"{size:.1f} GB, {name}: {cost.seconds:.1f} s, {cores:.2f} cores, {cost.gigabytes:.2f} GB")
 
 
 if __name__ == "__main__":

@@ -78,5 +78,9 @@ def deletion(post, user=None):
     return {"delete": {"status": {"id_str": post["id_str"], "user_id_str": user}}}
 
 
+def scrub(user, up_to):
+    return {"scrub_geo": {"user_id_str": user, "up_to_status_id_str": str(up_to)}}
+
+
 def snapshot(folder):
     return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}

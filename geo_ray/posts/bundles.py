@@ -78,17 +78,21 @@ def _in_tar(stream: IO[bytes], split: Split) -> Iterator[tuple[str, IO[bytes]]]:
     for member in tar:
         if split.end is not None and split.start + member.offset >= split.end:
             return
-        name = posixpath.normpath(member.name).lstrip("/")
+        name = _plain(member.name)
         if member.isfile() and not is_hidden(name) and (content := tar.extractfile(member)):
             yield name, content
 
 
 def _in_zip(stream: IO[bytes], split: Split) -> Iterator[tuple[str, IO[bytes]]]:
     bundle = zipfile.ZipFile(stream)
-    listed = {own.filename: own for own in bundle.infolist() if not own.is_dir() and not is_hidden(own.filename)}
+    listed = {name: own for own in bundle.infolist() if not (own.is_dir() or is_hidden(name := _plain(own.filename)))}
     for name in without_extras(listed):
         if split.start <= listed[name].header_offset < (split.end or float("inf")):
-            yield from ((own, bundle.open(own)) for own in (*companions(name, listed), name))
+            yield from ((own, bundle.open(listed[own])) for own in (*companions(name, listed), name))
+
+
+def _plain(name: str) -> str:
+    return posixpath.normpath(f"/{name}").lstrip("/")
 
 
 def _open_tar(stream: IO[bytes], mode: Any) -> tarfile.TarFile:

@@ -4,15 +4,43 @@ import json
 import pytest
 
 from geo_ray.posts.synthetic import synthetic_tweets
-from tests.helpers import as_lines, read_output, write_lines
+from tests.helpers import as_lines, deletion, gps, place, read_output, tweet, write_lines
 
 
-def test_inspect(run):
-    status, out, _ = run("inspect a.jsonl")
+def test_inspect(run, tmp_path):
+    tweets = [tweet(1, **gps(53.8, -1.5)), tweet(2, **place(53, -2, 54, -1)), tweet(3, **place(40, -96, 43, -90))]
+    write_lines(tmp_path / "in/a", [*tweets, tweets[0], tweet(4), deletion(tweet(4)), b"{oops\n", {"no": "post"}])
+    write_lines(tmp_path / "in/b", [b"id,user_id,body,region\n5,8,hi,Leeds\n"])
+    status, out, _ = run("inspect in --column text=body")
     assert status == 0
-    assert {"1 Twitter v1.1", "users 100", "geo-ray locate a.jsonl --out located"} <= {
-        " ".join(line.replace("files", "").split()) for line in out.splitlines()
+    assert {" ".join(line.split()) for line in out.splitlines()} >= {
+        "formats Twitter v1.1 (5), CSV (1)",
+        "posts 4 (0% retweets)",
+        "users 2",
+        "dates 2020-02-01 to 2020-02-01",
+        "geotagged 3 posts (75.0%), 2 users",
+        "1 with a point",
+        "1 with a place up to 150 km across",
+        "1 with only a region's name",
+        "1 more have only a wider place, which is no label",
+        "duplicates 1",
+        "dropped 1 posts that were deleted, edited or excluded",
+        "1 not valid JSON; first in a, line 7",
+        "1 not a post in any format that geo-ray reads; first in a, line 8",
+        "geo-ray locate in --column text=body --out located",
     }
+
+
+def test_locate_warns_of_a_field_that_the_model_leans_on(run, tmp_path, model_folder):
+    assert "leans on" not in run(f"locate a.jsonl --out o --model {model_folder}")[2]
+    write_lines(tmp_path / "in/posts.csv", [b"user_id,text\n", b"7,hi\n" * 50])
+    assert (
+        "lacks: `lang` (0% of posts), `user_location` (0% of posts)."
+        in run(f"locate in --out p --model {model_folder}")[2]
+    )
+    assert "lacks: `user_location` (0% of posts)." in run("locate in --out q")[2]
+    write_lines(tmp_path / "in/users.csv", [b"user_id,location\n7,Leeds\n"])
+    assert "leans on" not in run("locate in --out q")[2]
 
 
 def test_locate_with_options(run):

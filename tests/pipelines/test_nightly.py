@@ -17,7 +17,7 @@ from geo_ray.pipelines.locate import locate_archive
 from geo_ray.pipelines.nightly import buckets
 from geo_ray.posts.synthetic import synthetic_tweets
 from geo_ray.storage import Location
-from tests.helpers import as_lines, deletion, read_output, same_rows, snapshot, tweet, write_lines
+from tests.helpers import as_lines, deletion, gps, read_output, same_rows, scrub, snapshot, tweet, write_lines
 
 TWEETS = random.Random(0).sample(list(synthetic_tweets(300, geotagging=0.2)), 800)
 FUSION = Path(__file__).parents[1] / "stored/model-2-fusion"
@@ -43,6 +43,10 @@ def add(tmp_path, name, records):
     return write_lines(tmp_path / "in" / name, records)
 
 
+def ids_in(record):
+    return {record["id_str"], record["user"]["id_str"]} if "text" in record else {record.get("data", {}).get("id")}
+
+
 def stored_words(tmp_path):
     """All that the state holds, as text."""
     tables = [file for file in (tmp_path / "_geo-ray-state").rglob("*") if file.is_file()]
@@ -58,11 +62,21 @@ def test_any_run_of_changes_ends_as_a_run_from_scratch(tmp_path, night, model, b
 
     def some_notices():
         posts = chance.sample([post for own in files.values() for post in own if "text" in post], 10)
-        return [deletion(post, chance.choice([post["user"]["id_str"], None])) for post in posts]
+        tagged = chance.sample([post for post in TWEETS if post["coordinates"]], 10)
+        scrubs = [scrub(post["user"]["id_str"], post["id_str"]) for post in tagged]
+        return [*scrubs, *(deletion(post, chance.choice([post["user"]["id_str"], None])) for post in posts)]
+
+    def some_profiles():
+        users = (post["user"]["id_str"] for post in chance.sample(TWEETS, 30))
+        return [
+            {"data": {"id": user, "username": "a", "description": chance.choice(["Leeds", "Lima"])}} for user in users
+        ]
 
     for step in range(16):
         change, other = chance.choice(["add", "add", "notices", "grow", "drop", "exclude"]), chance.choice(list(files))
-        if change == "add" or step < 3:
+        if step in (8, 11):
+            files[str(step)] = some_profiles()
+        elif change == "add" or step < 3:
             files[str(step)] = chance.sample(TWEETS, chance.choice([5, 250]))
         elif change == "notices":
             files[str(step)] = some_notices()
@@ -81,7 +95,7 @@ def test_any_run_of_changes_ends_as_a_run_from_scratch(tmp_path, night, model, b
 
         night(model=model, by=by, exclude=tmp_path / "exclude.txt")
         records = [own for records in files.values() for own in records]
-        wanted = [own for own in records if "text" not in own or not excluded & {own["id_str"], own["user"]["id_str"]}]
+        wanted = [own for own in records if not excluded & ids_in(own)]
         same_rows(read_output(tmp_path / "out"), pl.from_pandas(geo_ray.load(model).locate(wanted, by)))
     assert json.loads((tmp_path / "out/_manifest.json").read_text())["buckets"] > 2
 
@@ -143,6 +157,16 @@ def test_a_post_is_back_once_the_notice_that_deleted_it_is_gone(tmp_path, night)
     assert night(by="post").counts["rows"].sum() == 1
     notice.unlink()
     assert night(by="post").counts["rows"].sum() == 2
+
+
+@pytest.mark.parametrize("by", ["user", "post"])
+def test_a_scrubbed_geotag_leaves_the_state_and_is_back_once_the_notice_is_gone(tmp_path, night, by):
+    add(tmp_path, "a.jsonl", [tweet(1, **gps(53.87654, -1.5))])
+    assert night(by=by).counts["source"].item() == "geotag" and "53.87654" in stored_words(tmp_path)
+    notice = add(tmp_path, "b.jsonl", [scrub("7", 1)])
+    assert night(by=by).counts["source"].item() == "model" and "53.87654" not in stored_words(tmp_path)
+    notice.unlink()
+    assert night(by=by).counts["source"].item() == "geotag"
 
 
 def test_forgetting_everyone_leaves_an_empty_table(tmp_path, night):

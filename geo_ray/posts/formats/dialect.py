@@ -10,7 +10,7 @@ from geo_ray.posts.formats.json_columns import Fields
 from geo_ray.posts.schema import Kind
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Dialect:
     name: str
     fields: type[Fields]

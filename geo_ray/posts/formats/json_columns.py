@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Iterator
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -44,30 +43,25 @@ def parse_columns(records: Lines, kind: type[Fields]) -> tuple[pl.DataFrame, dic
         return table.with_row_index("position"), {}
     misfits: dict[int, str] = {}
     fitting = dict(_parse_singly(without_wrappers(records), kind, misfits))
-    schema = _schema(kind, pa.large_string())
-    encoded = msgspec.json.Encoder(enc_hook=str).encode_lines(fitting.values())
-    table = pl.DataFrame(_parse(encoded, schema) if fitting else schema.empty_table())
+    values = msgspec.to_builtins(list(fitting.values()), enc_hook=str)
+    table = pl.DataFrame(pa.Table.from_struct_array(pa.array(values, pa.struct(_schema(kind, pa.large_string())))))
     return table.with_columns(position=pl.Series(list(fitting), dtype=pl.UInt32)), misfits
 
 
 def _parse_at_once(records: Lines, schema: pa.Schema) -> pl.DataFrame | None:
-    """Without the GIL, but one bad record fails them all."""
+    """Without the GIL, but one record that is bad, or over a megabyte, fails them all."""
     offsets, data = records.as_bytes()
     # Arrow takes no notice of where lines end. With these two tests, each has given exactly one row.
     if not _are_braced(offsets, data):
         return None
+    whole = pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1)
+    wanted = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore")
     try:
-        table = _parse(data, schema)
+        table = pyarrow.json.read_json(pa.BufferReader(data), whole, wanted)
         table.validate(full=True)
     except pa.ArrowException:
         return None
     return pl.DataFrame(table) if len(table) == len(records) else None
-
-
-def _parse(data: Any, schema: pa.Schema) -> pa.Table:
-    whole = pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1)
-    wanted = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore")
-    return pyarrow.json.read_json(pa.BufferReader(data), whole, wanted)
 
 
 def _parse_singly(records: Lines, kind: type[Fields], misfits: dict[int, str]) -> Iterator[tuple[int, Fields]]:

@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from geo_ray.config import InputConfig
-from geo_ray.posts.formats import bluesky, gnip, mastodon, personal_archive, twitter_v1, twitter_v2
+from geo_ray.posts.formats import bluesky, gnip, mastodon, personal_archive, stream_notices, twitter_v1, twitter_v2
 from geo_ray.posts.formats.dialect import Dialect, has_object
 from geo_ray.posts.formats.edits import with_earlier_versions_deleted
 from geo_ray.posts.formats.json_columns import parse_columns
@@ -31,11 +30,12 @@ DIALECTS = (
     twitter_v2.FLATTENED,
     twitter_v2.PAGES,
     twitter_v2.STREAM,
+    stream_notices.NOTICES,
 )
 # What responses wrap their posts in.
 ENVELOPES = "statuses", "results", "tweets", "data", "posts", "feed", "records", "thread", "parent", "post", "replies"
 AUTHORS = "user", "author", "actor", "account"
-USUAL_POST_BYTES = 5000
+USUAL_POST_BYTES, SAMPLE_BYTES = 5000, 1 << 14
 _OF_A_TABLE = {"user_id", "user_location", "lat"}
 
 
@@ -62,22 +62,34 @@ def read(split: Split, config: InputConfig, tally: Tally) -> Iterator[pl.DataFra
 
 
 def drafts(records: Lines, config: InputConfig, tally: Tally) -> Iterator[pl.DataFrame]:
-    """All at once in the dialect of the first. Those that it leaves are then sorted singly."""
-    start = (record for _, record in decode_records(records.first(3), Tally("")))
-    if usual := next(filter(None, map(_dialect_of, start)), None):
-        is_left = yield from _drafts_in(usual, records, config, tally, is_last_try=False)
-        records = records.where(is_left)
-    by_dialect: dict[int, list[tuple[bytes, int]]] = defaultdict(list)
-    for at, record in decode_records(records, tally) if len(records) else ():
-        opened = list(_opened(record))
+    """All at once in the dialect that the first few show. Those that it leaves are then sorted singly."""
+    start = records.first(int(np.searchsorted(records.as_bytes().offsets, SAMPLE_BYTES)))
+    shown = {_dialect_of(record) for _, record in decode_records(start, Tally(""))}
+    found = []
+    if usual := next((own for own in DIALECTS if own in shown), None):
+        draft, misfits = _parse(usual, records, config, tally)
+        found.append(draft)
+        records = records.where(np.isin(np.arange(len(records)), list(misfits)))
+    for dialect, own in _by_dialect(records, tally).items() if len(records) else ():
+        draft, misfits = _parse(dialect, own, config, tally)
+        found.append(draft)
+        for at, cause in misfits.items():
+            tally.reject(int(own.numbers[at]), f"not a post ({cause})")
+    if found := [draft for draft in found if len(draft)]:
+        yield pl.concat(found).sort("line", maintain_order=True) if found[1:] else found[0]
+
+
+def _by_dialect(records: Lines, tally: Tally) -> dict[Dialect, Lines]:
+    found: dict[Dialect, list[tuple[bytes, int]]] = defaultdict(list)
+    for at, record in decode_records(records, tally):
+        opened, line = list(_opened(record)), int(records.numbers[at])
         tally.notices += not opened
         for dialect, inner in opened:
             if dialect:
-                by_dialect[DIALECTS.index(dialect)].append((encode(inner), records.numbers[at]))
+                found[dialect].append((encode(inner), line))
             else:
-                tally.reject(int(records.numbers[at]), "not a post in any format that geo-ray reads")
-    for number, own in by_dialect.items():
-        yield from _drafts_in(DIALECTS[number], Lines.of(*zip(*own, strict=True)), config, tally, is_last_try=True)
+                tally.reject(line, "not a post in any format that geo-ray reads")
+    return {dialect: Lines.of(*zip(*own, strict=True)) for dialect, own in found.items()}
 
 
 def _dialect_of(record: dict) -> Dialect | None:
@@ -97,30 +109,25 @@ def _opened(record: dict) -> Iterator[tuple[Dialect | None, dict]]:
                 yield from _opened(inner)
 
 
-def _drafts_in(dialect: Dialect, records: Lines, config: InputConfig, tally: Tally, is_last_try: bool) -> Any:
-    """Yields a draft, unless it would be empty. Returns which records are not the dialect's."""
-    parsed, misfits = parse_columns(records, dialect.fields)
+def _parse(dialect: Dialect, records: Lines, config: InputConfig, tally: Tally) -> tuple[pl.DataFrame, dict[int, str]]:
+    """A draft, and why each of the other records is not of this dialect, by its position."""
+    parsed, causes = parse_columns(records, dialect.fields)
     parsed = parsed.filter(dialect.claims)
-    is_left = np.ones(len(records), bool)
-    is_left[parsed["position"]] = False
-    for at in np.flatnonzero(is_left).tolist() if is_last_try else ():
-        tally.reject(int(records.numbers[at]), f"not a post ({misfits.get(at, 'it has no id, text or author')})")
+    others = np.setdiff1d(np.arange(len(records)), parsed["position"], assume_unique=True).tolist()
+    misfits = {at: causes.get(at, "it has no id, text or author") for at in others}
 
-    draft = pl.concat(pl.collect_all(dialect.drafts(parsed.lazy())), how="diagonal_relaxed")
-    draft = draft.sort("position", maintain_order=True)
-    draft = draft.with_columns(line=records.numbers[draft["position"]], kind=draft.get_column("kind", default=None))
-    draft = draft.with_columns(pl.col("kind").cast(pl.Int8).fill_null(Kind.POST))
-    is_post = draft["kind"] == Kind.POST
-    tally.notices += len(parsed) - draft["position"].filter(draft["kind"] <= Kind.PROFILE).n_unique()
-    is_sound = ~is_post | (draft["id"].is_not_null() & draft["text"].is_not_null())
+    columns = pl.DataFrame(schema={"position": pl.UInt32, "kind": pl.Int8, "id": pl.String, "text": pl.String})
+    draft = pl.concat([columns, *pl.collect_all(dialect.drafts(parsed.lazy()))], how="diagonal_relaxed")
+    draft = draft.with_columns(pl.col("kind").fill_null(Kind.POST), line=records.numbers[draft["position"]])
+    is_notice = draft["kind"] >= Kind.DELETION
+    tally.notices += len(parsed) - draft["position"].filter(~is_notice).n_unique()
+    is_sound = (draft["kind"] != Kind.POST) | (draft["id"].is_not_null() & draft["text"].is_not_null())
     for line in draft["line"].filter(~is_sound):
         tally.reject(line, "a post with no id or no text")
-    if len(draft := draft.filter(is_sound)):
-        tally.formats[dialect.name] += int((draft["kind"] <= Kind.PROFILE).sum())
-        draft = draft.hstack(_kept(draft, records, dialect, config))
-        draft = with_best_point(draft, tally) if "gps" in draft else draft
-        yield completed(with_earlier_versions_deleted(draft) if "versions" in draft else draft)
-    return is_left
+    tally.formats[dialect.name] += int((is_sound & ~is_notice).sum())
+    draft = draft.hstack(_kept(draft, records, dialect, config)).filter(is_sound)
+    draft = with_best_point(draft, tally) if "gps" in draft else draft
+    return completed(with_earlier_versions_deleted(draft) if "versions" in draft else draft), misfits
 
 
 def _kept(draft: pl.DataFrame, records: Lines, dialect: Dialect, config: InputConfig) -> list[pl.Series]:

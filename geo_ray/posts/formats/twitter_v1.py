@@ -1,13 +1,12 @@
-"""Tweets and notices from Twitter's API v1.1."""
+"""Tweets from Twitter's API v1.1."""
 
 from collections.abc import Iterator
 
 import polars as pl
 
-from geo_ray.posts.formats.dialect import Dialect, account, any_of, at, each, first_of, has_object, notices, spaced
-from geo_ray.posts.formats.json_columns import Digits, Fields, Text, Unread
+from geo_ray.posts.formats.dialect import Dialect, account, any_of, at, each, first_of, has_object, spaced
+from geo_ray.posts.formats.json_columns import Digits, Fields, Text
 from geo_ray.posts.geotags import box_around, stated_geotag
-from geo_ray.posts.schema import Kind
 
 
 class Identified(Fields):
@@ -86,38 +85,10 @@ class Tweet(Identified):
     edit_history: History | None = None
 
 
-class Subject(Identified):
-    """Of a notice."""
-
-    user_id_str: Text | None = None
-    user_id: Digits | None = None
-    up_to_status_id_str: Text | None = None
-    up_to_status_id: Digits | None = None
-
-
-class Deletion(Fields):
-    status: Subject | None = None
-
-
-class Record(Tweet):
-    delete: Deletion | None = None
-    scrub_geo: Subject | None = None
-    limit: Unread | None = None
-    status_withheld: Unread | None = None
-    user_withheld: Unread | None = None
-    disconnect: Unread | None = None
-    warning: Unread | None = None
-    info: Unread | None = None
-
-
-NOTICES = Record.__struct_fields__[len(Tweet.__struct_fields__) :]
-_IS_TWEET = any_of("user") | (any_of("id_str") & any_of("text", "full_text"))
-
-
-def recognises(record: dict) -> bool:
-    if record.get("text") is None and record.get("full_text") is None:
-        return has_object(record, *NOTICES) or (has_object(record, "user") and "id_str" in record)
-    return has_object(record, "user") or (has_object(record, "entities") and bool(record.get("id_str")))
+def _recognises(record: dict) -> bool:
+    has_text = record.get("text") is not None or record.get("full_text") is not None
+    marks = has_text, has_object(record, "user"), has_object(record, "entities") and bool(record.get("id_str"))
+    return sum(marks) >= 2
 
 
 def tweet_columns() -> dict[str, pl.Expr]:
@@ -159,10 +130,9 @@ def _account(user: pl.Expr) -> pl.Expr:
 
 
 def _drafts(records: pl.LazyFrame) -> Iterator[pl.LazyFrame]:
-    yield records.filter(_IS_TWEET).select("position", **tweet_columns())
-    for kind, subject, key in (Kind.DELETION, "delete.status", "id"), (Kind.SCRUB, "scrub_geo", "up_to_status_id"):
-        post, user = (first_of(f"{name}_str", name, within=at(subject)) for name in (key, "user_id"))
-        yield notices(records, kind, post, user)
+    yield records.select("position", **tweet_columns())
 
 
-TWEETS = Dialect("Twitter v1.1", Record, recognises, _IS_TWEET | any_of(*NOTICES), _drafts)
+TWEETS = Dialect(
+    "Twitter v1.1", Tweet, _recognises, any_of("user") | (any_of("id_str") & any_of("text", "full_text")), _drafts
+)
