@@ -1,15 +1,17 @@
 """Tar and zip files. Each member in turn is put on the disk as a file of its own, so any reader can take it."""
 
+import math
 import posixpath
 import tarfile
 import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import IO, Any
 
 from geo_ray.posts.files import File, is_hidden
-from geo_ray.posts.personal_files import COMPANION, TWEETS, companions, without_extras
+from geo_ray.posts.personal_files import COMPANION, DELETED, TWEETS, companions, without_extras
 from geo_ray.posts.splits import DAMAGE, Split, decompressed
 from geo_ray.posts.tally import Tally
 from geo_ray.storage import Location
@@ -39,27 +41,36 @@ def starts_of_splits(file: Location, kind: str, split_bytes: int) -> list[int]:
 
 def members(split: Split, tally: Tally) -> Iterator[File]:
     """Each is there until the next is asked for."""
-    with tempfile.TemporaryDirectory() as folder:
-        for name, copy in _unpacked(split, Location.of(folder), tally):
-            if not COMPANION.fullmatch(copy.name):
-                yield File(copy, name, (copy.info() or {})["size"], "")
-                Location.of(folder).keep_only([])
-
-
-def _unpacked(split: Split, folder: Location, tally: Tally) -> Iterator[tuple[str, Location]]:
-    name, copy = "its start", None
-    try:
-        with decompressed(split.file) as stream:
-            for name, content in (_in_tar if split.format == TAR else _in_zip)(stream, split):
+    with tempfile.TemporaryDirectory() as path:
+        folder, name, copy = Location.of(path), "its start", None
+        try:
+            for name, content in _contents(split):
                 own = posixpath.basename(name)
-                copy = folder / (own if TWEETS.fullmatch(own) or COMPANION.fullmatch(own) else "member")
-                _write(content, copy)
-                yield name, copy
+                if COMPANION.fullmatch(own) or DELETED.fullmatch(own):
+                    continue
+                _unpack_companions(name, split, folder)
+                _write(content, copy := folder / (own if TWEETS.fullmatch(own) else "member"))
+                yield File(copy, name, folder.sizes()[copy.name], "")
+                folder.keep_only([])
                 copy = None
-    except _DAMAGE as error:
-        if copy:
-            yield name, copy
-        tally.damage = f"is damaged or cut short {'in' if copy else 'after'} {name} ({error})."
+        except _DAMAGE as error:
+            if copy:
+                yield File(copy, name, folder.sizes()[copy.name], "")
+            tally.damage = f"is damaged or cut short {'in' if copy else 'after'} {name} ({error})."
+
+
+def _contents(split: Split) -> Iterator[tuple[str, IO[bytes]]]:
+    with decompressed(split.file) as stream:
+        yield from (_in_tar if split.format == TAR else _in_zip)(stream, split)
+
+
+def _unpack_companions(name: str, split: Split, folder: Location) -> None:
+    """They may lie anywhere in the bundle. Its damage is for the split that has it to report."""
+    if TWEETS.fullmatch(posixpath.basename(name)):
+        with suppress(*_DAMAGE):
+            for other, content in _contents(replace(split, start=0, end=None)):
+                if companions(name, [other]):
+                    _write(content, folder / posixpath.basename(other))
 
 
 def _write(content: IO[bytes], copy: Location) -> None:
@@ -85,10 +96,12 @@ def _in_tar(stream: IO[bytes], split: Split) -> Iterator[tuple[str, IO[bytes]]]:
 
 def _in_zip(stream: IO[bytes], split: Split) -> Iterator[tuple[str, IO[bytes]]]:
     bundle = zipfile.ZipFile(stream)
-    listed = {name: own for own in bundle.infolist() if not (own.is_dir() or is_hidden(name := _plain(own.filename)))}
-    for name in without_extras(listed):
-        if split.start <= listed[name].header_offset < (split.end or float("inf")):
-            yield from ((own, bundle.open(listed[own])) for own in (*companions(name, listed), name))
+    listed = [(_plain(own.filename), own) for own in bundle.infolist() if not own.is_dir()]
+    wanted = {name for name in without_extras([name for name, _ in listed]) if not is_hidden(name)}
+    for name, own in listed:
+        is_wanted = name in wanted or COMPANION.fullmatch(posixpath.basename(name))
+        if is_wanted and split.start <= own.header_offset < (split.end or math.inf):
+            yield name, bundle.open(own)
 
 
 def _plain(name: str) -> str:

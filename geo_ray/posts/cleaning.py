@@ -34,7 +34,7 @@ def clean(draft: pl.DataFrame, config: InputConfig, tally: Tally) -> pl.DataFram
             tally.reject(line, cause)
 
     written = pl.col(_WRITTEN).str.replace_many(_ESCAPES).str.strip_chars()
-    lang = pl.col("lang", "user_lang").str.to_lowercase()
+    lang = pl.col("lang", "user_lang").str.normalize("NFKC").str.strip_chars(" .").str.to_lowercase()
     # In seconds, unless it is so small that it must be hours.
     offset = pl.col("user_utc_offset").str.replace(",", ".").cast(pl.Float64, strict=False)
     on_map = is_on_map(pl.col("lat"), pl.col("lon"))

@@ -33,8 +33,18 @@ class Lines:
     def first(self, count: int) -> "Lines":
         return Lines(self.numbers[:count], self.rows[:count], self.texts[:count])
 
+    def after(self, count: int, more: "Lines | None" = None) -> "Lines":
+        """A copy of those after the first few, followed by `more`."""
+        parts = [Lines(self.numbers[count:], self.rows[count:], self.texts[count:]), *([more] if more else [])]
+        numbers, rows, texts = zip(*((own.numbers, own.rows, own.texts) for own in parts), strict=True)
+        return Lines(np.concatenate(numbers), np.concatenate(rows), pa.concat_arrays(texts))
+
     def numbered(self) -> Iterator[tuple[int, bytes]]:
         return zip(self.numbers.tolist(), self.texts.to_pylist(), strict=True)
+
+    def counts_of(self, character: str) -> np.ndarray:
+        offsets, data = self.as_bytes()
+        return np.diff(np.searchsorted(np.flatnonzero(data == ord(character)), offsets))
 
     def as_bytes(self) -> Ragged:
         _, offsets, data = self.texts.buffers()
@@ -42,7 +52,7 @@ class Lines:
         return Ragged(bounds, np.frombuffer(memoryview(data).toreadonly(), np.uint8, bounds[-1]))
 
 
-def cut_at(data: bytes, bounds: np.ndarray) -> pa.LargeBinaryArray:
+def cut_at(data: bytes | np.ndarray, bounds: np.ndarray) -> pa.LargeBinaryArray:
     """Without a copy."""
     return pa.Array.from_buffers(pa.large_binary(), len(bounds) - 1, [None, pa.py_buffer(bounds), pa.py_buffer(data)])
 

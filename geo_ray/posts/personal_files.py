@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable
 
 TWEETS = re.compile(r"tweets?(-part\d+)?\.js(\.\w{2,3})?")
 COMPANION = re.compile(r"(account|profile)\.js(\.\w{2,3})?")
-_BESIDE = r"[^/]+\.js(\.\w{2,3})?|README\.txt|\w+_media/.*"
+DELETED = re.compile(r"deleted-tweets?(-part\d+)?\.js(\.\w{2,3})?")
+_BESIDE = r"[^/]+\.js(\.\w{2,3})?|README\.txt|\w+_media/[^/]+\.(jpe?g|png|gif|webp|mp4|m4a|ts|zip)"
 _ABOVE = r"assets/.*|Your archive\.html"
 
 

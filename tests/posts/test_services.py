@@ -170,6 +170,13 @@ def test_a_personal_archive_gives_its_tweets_with_their_author(tmp_path, given):
     assert not tallies.warnings()
 
 
+def test_a_personal_archive_in_a_tar(tmp_path):
+    members = {
+        name: PERSONAL[f"data/{name}"] for name in ("tweets.js", "deleted-tweets.js", "profile.js", "account.js")
+    }
+    assert read_content(tmp_path, tar(members), split_bytes=8)[0]["user_id", "user_location"].rows() == [("7", "Leeds")]
+
+
 @pytest.mark.parametrize("split_bytes", [1, 1 << 20])
 @pytest.mark.parametrize("bundle", [tar, zipped, lambda members: gzip.compress(tar(members))])
 def test_a_bundle_names_the_member_that_a_bad_line_is_in(tmp_path, bundle, split_bytes):

@@ -1,13 +1,16 @@
 import csv
 import io
 from datetime import UTC, datetime
+from unittest.mock import patch
 
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from geo_ray import UsageError
+from geo_ray.posts import splits
+from geo_ray.posts.formats import delimited
 from tests.helpers import read
 
 TABLE = pl.DataFrame(
@@ -59,6 +62,27 @@ def test_any_text_survives_csv(tmp_path, texts, separator):
     texts, stream = [f"a{text}z" for text in texts], io.StringIO()
     csv.writer(stream, delimiter=separator).writerows([("id", "text"), *enumerate(texts)])
     assert read(written(tmp_path, stream.getvalue()))[0]["text"].to_list() == texts
+
+
+CELLS = st.text('a ",;\n\r', max_size=4) | st.sampled_from(['"a,""b""\r\n"', "", "b"])
+
+
+@settings(max_examples=150)
+@given(st.lists(st.tuples(CELLS, CELLS, st.sampled_from(["\n", "\r\n", "\n\n"])), max_size=6), st.integers(20, 60))
+def test_the_strict_reader_changes_nothing_but_the_speed(tmp_path, rows, chunk_bytes):
+    file = written(tmp_path, "note,text\n" + "a,b\n" * 9 + "".join(f"{one},{other}{end}" for one, other, end in rows))
+    with patch.object(delimited, "parse_strictly", return_value=None):
+        lenient = outcome(file)
+    with patch.multiple(splits, CHUNK_BYTES=chunk_bytes, PIECE_BYTES=chunk_bytes):
+        assert outcome(file) == lenient
+
+
+def outcome(file):
+    try:
+        posts, tallies = read(file, keep=["note"])
+        return posts.rows(), tallies.rejected
+    except UsageError as error:
+        return str(error)
 
 
 def test_columns_are_mapped_and_rows_without_ids_get_one(tmp_path):

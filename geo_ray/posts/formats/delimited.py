@@ -3,14 +3,18 @@
 import csv
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from dataclasses import replace
+from itertools import chain, dropwhile, islice
 
 import polars as pl
+import pyarrow.compute as pc
 
 from geo_ray.config import InputConfig
 from geo_ray.posts.formats.columns import HEADER_WITHIN_ROWS, find_columns, require_columns
-from geo_ray.posts.formats.table import draft_rows
+from geo_ray.posts.formats.strict_csv import parse_strictly
+from geo_ray.posts.formats.table import draft_cells
 from geo_ray.posts.limits import LONGEST_LINE
+from geo_ray.posts.lines import Lines, whole_lines
 from geo_ray.posts.splits import BATCH_ROWS, Split
 from geo_ray.posts.tally import Tally, wrong_encoding
 
@@ -24,8 +28,9 @@ def recognises(head: bytes, config: InputConfig) -> bool:
 
 def read(split: Split, config: InputConfig, tally: Tally) -> Iterator[pl.DataFrame]:
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
-    lines = _numbered_text(split, config, tally)
-    top = list(islice(lines, HEADER_WITHIN_ROWS))
+    blocks = _renumbered(whole_lines(split.chunks(config.encoding, tally), tally))
+    first = next(blocks, Lines.of([], []))
+    top = list(islice(_numbered_text([first.first(HEADER_WITHIN_ROWS)], split.name), HEADER_WITHIN_ROWS))
     if not top:
         return
     options = [(at, separator, _cells(line, separator)) for at, line in top for separator in SEPARATORS]
@@ -34,19 +39,46 @@ def read(split: Split, config: InputConfig, tally: Tally) -> Iterator[pl.DataFra
     at, separator, header = best if find_columns(best[2], config) else widest
     columns = require_columns(header, config, split.name)
 
-    records = _records(chain(top[at:], lines), separator, header, tally)
+    cells = {ours: pl.col(str(number)).str.strip_chars_start(" ") for ours, number in columns.items()}
+    # Files that were joined end to end have the header again.
+    is_header = pl.all_horizontal(cells[ours] == header[number] for ours, number in columns.items())
+    for table in _tables(first, blocks, at, separator, header, set(columns.values()), tally):
+        yield draft_cells(table.filter(~is_header).select("line", **cells), tally)
+
+
+def _tables(
+    first: Lines, blocks: Iterator[Lines], top: int, separator: str, header: list[str], wanted: set[int], tally: Tally
+) -> Iterator[pl.DataFrame]:
+    """`line` and the wanted columns, below the `top` lines: strictly as far as that goes, and then leniently."""
+    left = first
+    if not any(b"\r" in text.removesuffix(b"\r\n") for _, text in first.first(top).numbered()):
+        left = first.after(top)
+        while parsed := len(left) and parse_strictly(left, separator, len(header), wanted):
+            yield parsed[0]
+            left = left.after(parsed[1], next(blocks, None))
+    lines = dropwhile(lambda own: own[0] <= top, _numbered_text(chain([left], blocks), tally.file))
+    records = _records(lines, separator, header, tally)
     while batch := list(islice(records, BATCH_ROWS)):
-        numbers, rows = zip(*batch, strict=True)
-        yield draft_rows(rows, numbers, columns, tally)
+        cells = {str(at): pl.Series([row[at] for _, row in batch], dtype=pl.String) for at in wanted}
+        yield pl.DataFrame({"line": [number for number, _ in batch], **cells})
 
 
-def _numbered_text(split: Split, config: InputConfig, tally: Tally) -> Iterator[tuple[int, str]]:
-    lines = (line for block in split.lines(config.encoding, tally) for line in block.splitlines(keepends=True))
-    for number, line in enumerate(lines, 1):
-        try:
-            yield number, line.decode()
-        except UnicodeDecodeError as error:
-            raise wrong_encoding(split.name, number) from error
+def _renumbered(blocks: Iterable[Lines]) -> Iterator[Lines]:
+    """A lone carriage return ends a line too."""
+    before = 0
+    for block in blocks:
+        lone = block.counts_of("\r") - pc.ends_with(block.texts, "\r\n").to_numpy(zero_copy_only=False)
+        yield replace(block, numbers=block.numbers + before + lone.cumsum() - lone)
+        before += lone.sum()
+
+
+def _numbered_text(blocks: Iterable[Lines], file: str) -> Iterator[tuple[int, str]]:
+    for start, text in (own for block in blocks for own in block.numbered()):
+        for number, line in enumerate(text.splitlines(keepends=True), start):
+            try:
+                yield number, line.decode()
+            except UnicodeDecodeError as error:
+                raise wrong_encoding(file, number) from error
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -92,5 +124,4 @@ def _records(
                 if any(cell.strip() for cell in row):
                     tally.reject(number, f"a stray quote, or not the {width} cells that the header has")
                 continue
-        if row != header:
-            yield number, row
+        yield number, row

@@ -9,7 +9,7 @@ from geo_ray.config import InputConfig
 from geo_ray.errors import UsageError
 from geo_ray.posts.formats.columns import require_columns
 from geo_ray.posts.formats.table import draft_frame
-from geo_ray.posts.splits import BATCH_ROWS, Split, decompressed
+from geo_ray.posts.splits import BATCH_ROWS, DAMAGE, Split, decompressed
 from geo_ray.posts.tally import Tally
 
 
@@ -29,5 +29,5 @@ def read(split: Split, config: InputConfig, tally: Tally) -> Iterator[pl.DataFra
                 columns = {ours: batch.schema.names.index(name) for ours, name in names.items()}
                 yield draft_frame(pl.DataFrame(batch), tally.lines + 1, columns, tally)
                 tally.lines += len(batch)
-    except (pa.ArrowException, OSError, EOFError) as error:
+    except (pa.ArrowException, UnicodeError, EOFError, *DAMAGE) as error:
         raise UsageError(f"{split.name} is a damaged Parquet file: {error}") from error

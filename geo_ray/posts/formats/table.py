@@ -1,7 +1,5 @@
 """Draft posts from the cells of a plain table."""
 
-from collections.abc import Sequence
-
 import polars as pl
 
 from geo_ray.errors import UsageError
@@ -12,11 +10,6 @@ from geo_ray.posts.tally import Tally
 
 _CONTENT = "user_id", "user_handle", "text", "user_location"
 _NO_VALUE = r"(?i)^(|null|none|nan|na|n/a|#n/a|\\n|-)$"
-
-
-def draft_rows(rows: Sequence[Sequence], lines: Sequence[int], columns: dict[str, int], tally: Tally) -> pl.DataFrame:
-    cells = {ours: pl.Series([row[at] for row in rows], dtype=pl.String) for ours, at in columns.items()}
-    return draft_cells(pl.DataFrame({"line": lines, **cells}), tally)
 
 
 def draft_frame(frame: pl.DataFrame, first_line: int, columns: dict[str, int], tally: Tally) -> pl.DataFrame:
