@@ -76,6 +76,13 @@ class InputConfig(Section):
     synonyms: ClassVar = {"latitude": "lat", "longitude": "lon", "lng": "lon", "long": "lon", "post_id": "id"}
     needs: ClassVar = {"text", "user_location"}
     lack: ClassVar = "has no `text` or `user_location` column. {has} Name one: --column text=NAME."
+    takes_provinces: ClassVar = False
+
+
+class ScoredInput(InputConfig):
+    """The centre of a small province is no city to learn or to answer with, but it is near enough to score against."""
+
+    takes_provinces: ClassVar = True
 
 
 class LabelsConfig(Section):

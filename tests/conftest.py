@@ -21,6 +21,14 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`make test` has two processes. One takes all that starts Ray, which waits as much as it works."""
+    for item in items:
+        starts_ray = "cluster" in item.fixturenames or item.path.name == "test_gpu_pool.py"
+        item.add_marker(pytest.mark.xdist_group("ray" if starts_ray else "alone"))
+
+
 @pytest.fixture(scope="session")
 def builtin():
     return geo_ray.load()

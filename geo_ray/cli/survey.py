@@ -12,9 +12,10 @@ WORTH_TRAINING = 1000
 MOST_SHOWN = 6
 _PRECISIONS = {
     Precision.POINT: "with a point",
-    Precision.PLACE: "with a place up to 150 km across",
+    Precision.PLACE: "with a town or a smaller place",
     Precision.NAME: "with only a region's name",
-    Precision.TOO_WIDE: "more have only a wider place, which is no label",
+    Precision.PROVINCE: "more have only a small province, which is no label",
+    Precision.TOO_WIDE: "more have only a place over 150 km across, which is no label",
 }
 Line = tuple[str, str]
 

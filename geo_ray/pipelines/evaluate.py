@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from geo_ray.config import EntitiesConfig, Unit, with_settings
+from geo_ray.config import EntitiesConfig, ScoredInput, Unit, with_settings
 from geo_ray.corpus_scorer import score_users
 from geo_ray.entities.given_links import read_links, with_links
 from geo_ray.entities.linker import Linker
@@ -44,7 +44,7 @@ def evaluate_archive(
         own.scorer.prepare()
     labels = read_labels(config, areas)
 
-    with read_corpus(archive, config.input, config.runtime) as (posts, tallies):
+    with read_corpus(archive, ScoredInput(**dict(config.input)), config.runtime) as (posts, tallies):
         unit = unit_of(choose_by(config.by, locator.model.unit, tallies.has_users))
         if links and unit != "post":
             raise UsageError("--links names the mentions of single posts. Add --by post.")

@@ -7,7 +7,7 @@ from geo_ray.errors import UsageError
 from geo_ray.posts.amendments import count_rows
 from geo_ray.posts.copies import without_copies
 from geo_ray.posts.dates import in_utc, parse_dates
-from geo_ray.posts.geotags import is_on_map
+from geo_ray.posts.geotags import is_on_map, without_provinces
 from geo_ray.posts.limits import LONGEST_TEXT, TOO_MUCH_TEXT
 from geo_ray.posts.schema import IS_POST, IS_PROFILE, KEPT, POSTS, VISIBLE, Kind, Precision
 from geo_ray.posts.tally import Tally
@@ -21,6 +21,7 @@ _ZEROED = r"^\d{15}0{3,}$"
 
 def clean(draft: pl.DataFrame, config: InputConfig, tally: Tally) -> pl.DataFrame:
     refuse_rounded_ids(draft, tally.file)
+    draft = draft if config.takes_provinces else without_provinces(draft)
     kept = {KEPT + name: _kept(draft, name, tally.file).cast(pl.String) for name in config.keep}
     dates = parse_dates(draft["created_at"], draft["line"], tally.file, config.date_format)
     faults = {

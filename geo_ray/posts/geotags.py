@@ -5,11 +5,13 @@ from typing import Any
 import polars as pl
 
 from geo_ray.places.distance import EARTH_KM
-from geo_ray.posts.schema import Precision
+from geo_ray.posts.schema import GEOTAG, Precision
 from geo_ray.posts.tally import Tally
 
 # A larger box is a state or a country, whose centre is nobody's location.
 WIDEST_BOX_KM = 150
+# Twitter calls London and New York `admin`, as it does Rhode Island, so only the size tells them apart.
+WIDEST_ADMIN_KM = 75
 
 
 def is_on_map(lat: Any, lon: Any) -> Any:
@@ -46,17 +48,19 @@ def with_best_point(draft: pl.DataFrame, tally: Tally) -> pl.DataFrame:
     diagonal = ((north - south) ** 2 + (width * middle_lat.radians().cos()) ** 2).sqrt().radians() * EARTH_KM
     is_country = pl.col("place_type").eq_missing("country")
     is_small = (diagonal <= WIDEST_BOX_KM) & ~is_country
-    wide = pl.when(~is_small).then(Precision.TOO_WIDE.value)
+    is_province = pl.col("place_type").eq_missing("admin") & (diagonal > WIDEST_ADMIN_KM)
+    precision = pl.when(has_gps).then(Precision.POINT.value).when(~is_small).then(Precision.TOO_WIDE.value)
+    precision = precision.when(is_small & is_province).then(Precision.PROVINCE.value)
     return draft.with_columns(
         lat=pl.when(has_gps).then(lat).when(is_small).then(middle_lat),
         lon=pl.when(has_gps).then(lon).when(is_small).then(middle_lon),
         region=pl.when(has_gps | is_small).then("region"),
-        precision=pl.when(has_gps)
-        .then(Precision.POINT.value)
-        .when(is_small)
-        .then(Precision.PLACE.value)
-        .otherwise(wide),
+        precision=precision.when(is_small).then(Precision.PLACE.value),
     )
+
+
+def without_provinces(draft: pl.DataFrame) -> pl.DataFrame:
+    return draft.with_columns(pl.when(pl.col("precision").ne_missing(Precision.PROVINCE.value)).then(pl.col(GEOTAG)))
 
 
 def _nth(values: pl.Expr, at: int) -> pl.Expr:

@@ -17,7 +17,7 @@ from geo_ray.posts.subjects import subjects_of
 NEWEST_POINTS = 300
 IS_TAGGED = pl.col("lat").is_not_null() | pl.col("region").is_not_null()
 NO_LABELS = (
-    "A label is a GPS point, a tagged place up to 150 km across, a table's `lat` and `lon`, or a `region` that "
+    "A label is a GPS point, a tagged town up to 150 km across, a table's `lat` and `lon`, or a `region` that "
     "names a town. With --regions prefectures or FILE.geojson, it must lie in one of those areas, or name one."
 )
 

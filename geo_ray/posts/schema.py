@@ -32,12 +32,13 @@ class Kind:
 
 
 class Precision(IntEnum):
-    """What a post's geotag was. The last is no label."""
+    """What a post's geotag was. The last two are no city's label."""
 
     POINT = 0
     PLACE = 1
     NAME = 2
-    TOO_WIDE = 3
+    PROVINCE = 3  # small enough to score against
+    TOO_WIDE = 4
 
 
 IS_POST = pl.col("kind") == Kind.POST

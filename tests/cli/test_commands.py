@@ -20,9 +20,9 @@ def test_inspect(run, tmp_path):
         "dates 2020-02-01 to 2020-02-01",
         "geotagged 3 posts (75.0%), 2 users",
         "1 with a point",
-        "1 with a place up to 150 km across",
+        "1 with a town or a smaller place",
         "1 with only a region's name",
-        "1 more have only a wider place, which is no label",
+        "1 more have only a place over 150 km across, which is no label",
         "duplicates 1",
         "dropped 1 posts that were deleted, edited or excluded",
         "1 not valid JSON; first in a, line 7",
@@ -41,6 +41,12 @@ def test_locate_warns_of_a_field_that_the_model_leans_on(run, tmp_path, model_fo
     assert "lacks: `user_location` (0% of posts)." in run("locate in --out q")[2]
     write_lines(tmp_path / "in/users.csv", [b"user_id,location\n7,Leeds\n"])
     assert "leans on" not in run("locate in --out q")[2]
+
+
+def test_a_small_state_is_scored_against_but_is_no_city(run, tmp_path):
+    write_lines(tmp_path / "b.jsonl", [tweet(**place(41.1, -71.9, 42, -71.1, "admin", "Rhode Island"))])
+    assert run("locate b.jsonl --out o")[0] == 0 and read_output("o")["source", "city"].row(0) == ("model", None)
+    assert "On 1 users" in run("evaluate b.jsonl")[1]
 
 
 def test_locate_with_options(run):

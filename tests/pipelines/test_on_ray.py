@@ -28,6 +28,7 @@ from tests.helpers import (
     gps,
     read_output,
     same_rows,
+    scrub,
     tweet,
     write_geojson,
     write_lines,
@@ -79,6 +80,19 @@ def test_a_ray_dataset(builtin, records):
     if "post_id" in expected:
         expected["post_id"] = [f"input:{row + 1}" for row in range(len(records))]
     same_rows(pl.DataFrame(located), pl.from_pandas(expected))
+
+
+def test_profiles_and_scrubs_reach_their_posts_on_ray(builtin):
+    tweets = [own | {"user": own["user"] | {"location": None}} for own in TWEETS[:300]]
+    users = {own["user"]["id_str"]: own["id_str"] for own in tweets}
+    others = [{"data": {"id": user, "username": "a", "location": "Leeds"}} for user in users]
+    others += [scrub(user, last) for user, last in users.items()]
+    dataset = ray.data.from_arrow([pa.Table.from_struct_array(pa.array(own)) for own in (tweets, others)])
+    located = pl.DataFrame(
+        pa.concat_tables(geo_ray.locate(dataset, builtin, "post").iter_batches(batch_format="pyarrow"))
+    )
+    same_rows(located, pl.from_pandas(builtin.locate(tweets + others, "post")))
+    assert len(located) == 300 and set(located["source"]) == {"model"} and located["city"].mode().item() == "Leeds"
 
 
 def test_a_workers_complaint_reaches_the_user_plainly(tmp_path):

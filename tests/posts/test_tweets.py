@@ -58,6 +58,8 @@ def test_mongodb_exports(tmp_path):
         (place(10, 20, 10, 20), (10, 20)),
         (place(-17, 179.75, -16.5, -179.25), (-16.75, -179.75)),
         (place(40, -96, 43, -90, "admin"), (None, None)),
+        (place(41.1, -71.9, 42, -71.1, "admin"), (None, None)),
+        (place(51.25, -0.5, 51.75, 0, "admin"), (51.5, -0.25)),
         (place(1.2, 103.6, 1.5, 104, "country"), (None, None)),
         ({"place": {"place_type": "city", "name": "Leeds", "bounding_box": None}}, (None, None)),
         ({"quoted_status": tweet(2, "8", **gps(53.8, -1.5))}, (None, None)),
