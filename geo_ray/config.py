@@ -24,7 +24,7 @@ from geo_ray.errors import UsageError
 
 Unit = Literal["user", "post"]
 By = Literal["user", "post", "author"]
-OutputFormat = Literal["parquet", "csv", "jsonl"]
+OutputFormat = Literal["parquet", "geoparquet", "csv", "jsonl"]
 LabelRule = Literal["central", "first", "majority"]
 Representation = Literal["none", "MentionVec", "EntityVec", "ConvertedEntityVec", "ConvertedBERTVec"]
 # The fields of Ebrahimi et al. (2018), by the kind of layer that reads them.

@@ -1,7 +1,7 @@
 """An encoder's belief as evidence."""
 
 import functools
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from geo_ray.places.tables import Places
 
 if TYPE_CHECKING:
     from torch import nn
+
+    from geo_ray.models.batch import Batch
 
 TOP_CLASSES, TOP_COUNTRIES = 12, 3
 LEAST_BELIEF = 0.002
@@ -38,8 +40,6 @@ class EncoderWitness:
     def __call__(self, reading: Reading, allowed: np.ndarray) -> Pieces:
         import torch
 
-        from geo_ray.models.batch import to_device
-
         head = torch.from_numpy(self._head)
         bias = head[-1] - 1e4 * torch.from_numpy(~allowed[self._classes])
 
@@ -51,8 +51,7 @@ class EncoderWitness:
         with torch.inference_mode():
             size = self._kind.batch_bytes
             parts = (Reading(own, reading.linker) for own in in_batches(reading.subjects, size)) if size else [reading]
-            device = next(self._network.parameters()).device
-            encoded = torch.cat([self._network(to_device(to_batch(self._inputs(part)), device)) for part in parts])
+            encoded = torch.cat([self._network(self._batch(part)) for part in parts])
             summary = in_tiles(
                 summarise, encoded.cpu().to(torch.promote_types(encoded.dtype, torch.float32)).numpy(), 64
             )
@@ -60,6 +59,19 @@ class EncoderWitness:
         place = np.concatenate([self._classes, self._countries])[summary[row, 0, slot].astype(int)]
         reach = self._places.level[self._places.city[place]]
         return Pieces(row, place, summary[row, 1, slot], reach).where(place >= 0)
+
+    def attention(self, reading: Reading) -> dict[str, list[float]]:
+        """Of the fusion network."""
+        import torch
+
+        network: Any = self._network
+        with torch.inference_mode():
+            return {field: weights.tolist() for field, weights in network.attention(self._batch(reading)).items()}
+
+    def _batch(self, reading: Reading) -> "Batch":
+        from geo_ray.models.batch import to_device
+
+        return to_device(to_batch(self._inputs(reading)), next(self._network.parameters()).device)
 
     @functools.cached_property
     def _network(self) -> "nn.Module":

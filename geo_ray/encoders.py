@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +11,7 @@ import polars as pl
 from geo_ray.arrays import Ragged
 from geo_ray.config import EncoderConfig
 from geo_ray.features.bag import BagVocabulary, bag_tokens
-from geo_ray.features.fusion import FusionVocabulary, fusion_tokens
+from geo_ray.features.fusion import FusionVocabulary, fusion_tokens, of_network
 from geo_ray.features.reading import Reading
 from geo_ray.features.sentence_pairs import SentencePairs
 from geo_ray.features.vocabulary import Uses
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 # From the inputs, the vocabulary and a seed to some of a network's first weights. Equal ones give the same.
 Pretraining = Callable[[list[Block], np.ndarray, int], dict[str, np.ndarray]]
 Body = tuple[dict[str, bytes], dict[str, np.ndarray]]  # files and weights
+Forgetting = tuple[np.ndarray, dict[str, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Blueprint:
     vocabulary: np.ndarray  # hashes
     files: dict[str, bytes]  # a pretrained model's architecture and tokenizer
     entity_width: int | None  # of the vectors among its tokens
+    is_handle: np.ndarray | None = field(default=None, kw_only=True)  # for each of the vocabulary, if that is known
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ class EncoderKind:
     pretraining: Callable[[EncoderConfig], Pretraining | None] = lambda config: None
     # From `encoder.name` to a model that others trained.
     pretrained: Callable[[str], Body] = lambda name: ({}, {})
+    # Which of its vocabulary are accounts, and weights that have nothing of them. None if it cannot tell.
+    accounts_in: Callable[["Encoder"], Forgetting | None] = lambda encoder: (np.empty(0, bool), {})
 
 
 def _bag_network(plan: Blueprint) -> "nn.Module":
@@ -67,6 +71,19 @@ def _fusion_network(plan: Blueprint) -> "nn.Module":
     from geo_ray.models.fusion import FusionEncoder
 
     return FusionEncoder(plan.config, FusionVocabulary(plan.vocabulary).sizes)
+
+
+def _accounts_in_bag(encoder: "Encoder") -> Forgetting | None:
+    if encoder.is_handle is None:
+        return None
+    embeddings = encoder.weights["embeddings"].copy()
+    embeddings[np.flatnonzero(encoder.is_handle)] = 0
+    return encoder.is_handle, {"embeddings": embeddings}
+
+
+def _accounts_in_fusion(encoder: "Encoder") -> Forgetting:
+    tables = {name: own for name, own in encoder.weights.items() if name == "fields.network.embedding.weight"}
+    return of_network(encoder.vocabulary), {name: np.zeros_like(own) for name, own in tables.items()}
 
 
 def _transformer_inputs(plan: Blueprint) -> SentencePairs:
@@ -122,7 +139,9 @@ class _Word2Vec:
 
 
 ENCODERS = {
-    "bag": EncoderKind(bag_tokens, lambda plan: BagVocabulary(plan.vocabulary), _bag_network),
+    "bag": EncoderKind(
+        bag_tokens, lambda plan: BagVocabulary(plan.vocabulary), _bag_network, accounts_in=_accounts_in_bag
+    ),
     "fusion": EncoderKind(
         fusion_tokens,
         lambda plan: FusionVocabulary(plan.vocabulary),
@@ -130,6 +149,7 @@ ENCODERS = {
         asks=(*HABITS, *CONTACT_COLUMNS, "mentioners"),
         sequence="text",
         for_scoring=_in_doubles,
+        accounts_in=_accounts_in_fusion,
         is_heavy=True,
         batch_bytes=128 << 10,
         pretraining=lambda own: _Word2Vec(own.text_embedding) if own.word2vec and "text" in own.fields else None,

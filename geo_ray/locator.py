@@ -12,11 +12,13 @@ from geo_ray.corpus_scorer import score_users
 from geo_ray.decoding.answers import GEOTAG, Answers
 from geo_ray.decoding.columns import to_columns
 from geo_ray.errors import UsageError
+from geo_ray.explanation import Explanation, explain
 from geo_ray.features.featuriser import without_words
 from geo_ray.features.targets import Truth, place_labels
 from geo_ray.graph.votes import TOLD
 from geo_ray.model_settings import as_configured
-from geo_ray.posts.amendments import amended, tallies_of
+from geo_ray.posts.amendments import amended, tallies_of, without_geotags
+from geo_ray.posts.contacts import account_of
 from geo_ray.posts.copies import distinct_posts
 from geo_ray.posts.exclusions import read_exclusions
 from geo_ray.posts.labels import examples_of, labels_of
@@ -47,6 +49,27 @@ class Locator:
         rows, by = self.locate_shards(LocalShards([table] if len(table) else []), by)
         found = rows.collect()
         return (found if len(found) else self.no_rows(by)).to_pandas().astype({"geonames_id": "Int64"})
+
+    def explain(self, posts: Any, user: str | int | None = None, top: int = 5) -> Explanation:
+        """Why a user is placed where they are. `posts` are theirs, or a corpus in which `user` is their id or handle.
+
+        Their own geotags are hidden, so that it is the model that answers.
+        """
+        rows = read_records(posts, self.config.input)
+        shards = LocalShards([rows] if len(rows) else [])
+        rows = amended(shards, tallies_of(shards)).map(self.excluded.without).collect()
+        rows, chosen = _with_user_chosen(distinct_posts(rows, "user") if len(rows) else no_posts([]), user)
+        subjects = []
+
+        def summarise(users: pl.DataFrame) -> pl.DataFrame:
+            subjects.append(users.filter(user_id=chosen))
+            return self.summarise(users)
+
+        users_of = functools.partial(self.users_of, by="user")
+        summaries = score_users(LocalShards([rows]), self.scorer, users_of, summarise, lambda own: own, None)
+        summary = summaries.collect().filter(user_id=chosen)
+        answer = self.finish(summary, "user").row(0, named=True)
+        return explain(self.scorer, pl.concat(subjects), summary, answer, rows, top)
 
     def locate_shards(self, posts: Shards, by: By | None) -> tuple[Shards, By]:
         """One row for each user or post of a whole corpus, and which of them it is."""
@@ -112,6 +135,19 @@ class Locator:
         rows = subjects[list(keys)].hstack(located)
         names = {KEPT + name: f"input_{name}" if name in rows else name for name in self.config.input.keep}
         return rows.hstack([subjects[kept].rename(name) for kept, name in names.items()])
+
+
+def _with_user_chosen(rows: pl.DataFrame, user: str | int | None) -> tuple[pl.DataFrame, str]:
+    """The rows less that user's geotags, and their id. Posts that name no user are all one's."""
+    rows = rows if rows["user_id"].count() else rows.with_columns(user_id=pl.lit(""))
+    is_named = (pl.col("user_id") == str(user)) | (
+        account_of(rows["user_handle"]) == account_of(pl.Series([str(user)]))[0]
+    )
+    ids = (rows if user is None else rows.filter(is_named))["user_id"].drop_nulls().unique()
+    if len(ids) != 1:
+        advice = "Give one user's posts, or say whom to explain: explain(posts, user=ID)."
+        raise UsageError(f"The posts are of {len(ids):,} users{'' if user is None else f' called {user}'}. {advice}")
+    return without_geotags(rows, rows["user_id"].eq_missing(ids[0])), ids[0]
 
 
 def choose_by(asked: By | None, trained_for: Unit | None, has_users: bool) -> By:

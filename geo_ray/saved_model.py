@@ -20,6 +20,7 @@ from geo_ray.features.entity_tokens import entity_width
 from geo_ray.features.featuriser import Priors
 from geo_ray.graph.accounts import Accounts
 from geo_ray.graph.votes import REST
+from geo_ray.model_card import model_card
 from geo_ray.places.gazetteer import gazetteer
 from geo_ray.places.regions.atlas import site_rows
 from geo_ray.places.tables import COUNTRY, STATE, WORLD
@@ -30,8 +31,10 @@ if TYPE_CHECKING:
 
 FORMAT, FORMAT_VERSION = "geo-ray model", 3
 MANIFEST, WEIGHTS, CLASSES, REGIONS = "model.json", "weights.safetensors", "classes.parquet", "regions.parquet"
-ACCOUNTS, PRETRAINED = "accounts.parquet", "pretrained.parquet"
-MODEL_FILES = MANIFEST, WEIGHTS, CLASSES, REGIONS, ACCOUNTS, PRETRAINED, *KB_FILES
+ACCOUNTS, PRETRAINED, CARD = "accounts.parquet", "pretrained.parquet", "README.md"
+# TensorBoard looks for `tfevents`. Its usual names also have the machine's.
+EVENTS = "events.out.tfevents.geo-ray"
+MODEL_FILES = MANIFEST, WEIGHTS, CLASSES, REGIONS, ACCOUNTS, PRETRAINED, CARD, EVENTS, *KB_FILES
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,8 @@ def model_files(model: Model) -> dict[str, bytes]:
     groups = {"trust": model.priors.trust, "ranker": model.ranker}
     if encoder := model.encoder:
         groups |= {"encoder": encoder.weights, "slot": {"vocabulary": encoder.vocabulary, "head": encoder.head}}
+        if encoder.is_handle is not None:
+            groups["slot"] = {**groups["slot"], "is_handle": encoder.is_handle}
         if encoder.files:
             listed = {"name": list(encoder.files), "content": list(encoder.files.values())}
             contents[PRETRAINED] = parquet_bytes(pl.DataFrame(listed))
@@ -85,6 +90,8 @@ def model_files(model: Model) -> dict[str, bytes]:
     weights = safetensors.numpy.save(arrays)
     # The manifest is put in place first and the weights last, so this shows whether the rest are of one model.
     manifest["weights_crc32"] = zlib.crc32(weights)
+    if model.encoder:
+        contents[CARD] = model_card(manifest).encode()
     return {MANIFEST: json.dumps(manifest, indent=1).encode() + b"\n", **contents, WEIGHTS: weights}
 
 
@@ -138,6 +145,7 @@ def _read_model(manifest: dict[str, Any], folder: Location) -> Model:
         pretrained = dict((folder / PRETRAINED).read_parquet().iter_rows()) if config.kind == "transformer" else {}
         vocabulary, head = groups["slot"]["vocabulary"], groups["slot"]["head"]
         encoder = Encoder(config, vocabulary, pretrained, entity_width(linker), classes, groups["encoder"], head)
+        encoder = replace(encoder, is_handle=groups["slot"].get("is_handle"))
     priors = Priors(manifest["adoption"], groups["trust"])
     # Format 1 had no graph. Its ranker is only narrower.
     accounts = None if manifest.get("accounts") is None else _read_accounts(folder / ACCOUNTS, manifest["accounts"])

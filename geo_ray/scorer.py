@@ -9,12 +9,14 @@ import polars as pl
 from geo_ray.arrays import Ragged, to_frame
 from geo_ray.config import Config
 from geo_ray.decoding.answers import ANSWER_COLUMNS, Answers, Decoder
-from geo_ray.decoding.belief import encoders_belief, rank
+from geo_ray.decoding.belief import Belief, encoders_belief, rank
 from geo_ray.decoding.elsewhere import Elsewhere
 from geo_ray.decoding.outcomes import outcomes_of
 from geo_ray.encoder_witness import EncoderWitness
 from geo_ray.encoders import ENCODERS
 from geo_ray.entities.ginza import require_ginza
+from geo_ray.features.candidates import Candidates
+from geo_ray.features.evidence import Evidence
 from geo_ray.features.featuriser import Featuriser, Heard, remember
 from geo_ray.features.reading import in_batches
 from geo_ray.features.targets import likelihoods, place_labels
@@ -106,9 +108,13 @@ class Scorer:
         return with_sites(self.model.areas, None if self.areas is self.model.areas else self.areas)
 
     @functools.cached_property
-    def featuriser(self) -> Featuriser:
+    def witness(self) -> EncoderWitness | None:
         model = self.model
-        witness = EncoderWitness(model.encoder, self.places, not model.ranker) if model.encoder else None
+        return EncoderWitness(model.encoder, self.places, not model.ranker) if model.encoder else None
+
+    @functools.cached_property
+    def featuriser(self) -> Featuriser:
+        model, witness = self.model, self.witness
         is_alone = bool(witness and not model.ranker)
         return Featuriser(
             model.priors, self.places, witness, model.accounts, self._output.within, is_alone, model.linker
@@ -124,12 +130,15 @@ class Scorer:
         is_exact, by_mass = is_own and (any_named or not self.model.ranker), bool(self.model.ranker)
         return Decoder(self.places, calibration, self._atlas, is_exact, self._output.within, by_mass)
 
-    def _answer(self, subjects: pl.DataFrame, heard: Heard) -> Answers:
+    def believe(self, subjects: pl.DataFrame, heard: Heard) -> tuple[Belief, Evidence, Candidates]:
         evidence, candidates = self.featuriser.complete(subjects, heard)
         if not self.model.ranker:
-            return self.decoder(encoders_belief(candidates, self.places), evidence)
+            return encoders_belief(candidates, self.places), evidence, candidates
         belief = rank(candidates, self.model.ranker)
-        return self.decoder(self._elsewhere(belief, candidates) if self._elsewhere else belief, evidence)
+        return self._elsewhere(belief, candidates) if self._elsewhere else belief, evidence, candidates
+
+    def _answer(self, subjects: pl.DataFrame, heard: Heard) -> Answers:
+        return self.decoder(*self.believe(subjects, heard)[:2])
 
     @functools.cached_property
     def _atlas(self) -> Atlas | None:

@@ -2,6 +2,7 @@ import json
 
 import polars as pl
 from polars.testing import assert_frame_equal
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from geo_ray.config import load_config
 from geo_ray.pipelines.engine import THREADS
@@ -80,6 +81,12 @@ def deletion(post, user=None):
 
 def scrub(user, up_to):
     return {"scrub_geo": {"user_id_str": user, "up_to_status_id_str": str(up_to)}}
+
+
+def scalars(folder):
+    """As TensorBoard reads them."""
+    events = EventAccumulator(str(folder)).Reload()
+    return {tag: [own.value for own in events.Scalars(tag)] for tag in events.Tags()["scalars"]}
 
 
 def snapshot(folder):

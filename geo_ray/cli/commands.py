@@ -51,7 +51,7 @@ def locate(
     out: str,
     model: str | None = None,
     by: Literal["user", "post", "author"] | None = None,
-    format: Literal["parquet", "csv", "jsonl"] | None = None,
+    format: Literal["parquet", "geoparquet", "csv", "jsonl"] | None = None,
     within: str | None = None,
     min_confidence: float | None = None,
     keep: Several = None,
@@ -74,7 +74,7 @@ def locate(
     by
         Each user's home, where each post was written, or each post's author's home.
     format
-        The default is parquet. csv is made for spreadsheets.
+        The default is parquet. geoparquet is for GIS, and csv for spreadsheets.
     within
         Rule out all countries but these, as in JP,KR.
     min_confidence
@@ -149,6 +149,7 @@ def evaluate(
     links: str | None = None,
     alone: bool = False,
     json: bool = False,
+    report: str | None = None,
     regions: Regions = Regions(),
     common: Common = Common(),
 ) -> int:
@@ -176,6 +177,8 @@ def evaluate(
         Score each user as if the input held no other.
     json
         Print the figures as JSON.
+    report
+        An .html file to write: charts, a map of the errors, and whom the model fails.
     """
     from geo_ray.locator import Locator
     from geo_ray.pipelines.evaluate import evaluate_archive
@@ -183,9 +186,47 @@ def evaluate(
 
     config = common.to_config(by=by, within=within, labels=labels, known_users=known_users, **asdict(regions))
     other = load_model(None if against == "built-in" else against) if against else None
-    figures, tallies = evaluate_archive(inputs, Locator(load_model(model), config), alone, other, links)
+    figures, tallies = evaluate_archive(inputs, Locator(load_model(model), config), alone, other, links, report)
     print(json_format.dumps(figures, indent=2) if json else summaries.of_figures(figures) + of_tables(figures))
     return summaries.warn(tallies)
+
+
+@app.command
+def report(located: Annotated[str, Parameter(name="DIR")], /, *, out: str) -> int:
+    """Make a page with a map and counts of what `locate` wrote. It needs no network.
+
+    Parameters
+    ----------
+    located
+        The folder that `locate` wrote.
+    out
+        The .html file to write.
+    """
+    from geo_ray.pipelines.report import report_located
+
+    report_located(located, out)
+    print(f"Open {out} in a browser to see the map.")
+    return 0
+
+
+@app.command
+def share(model: str, /, *, out: str, replace: bool = False) -> int:
+    """Write a copy of a model that holds no account.
+
+    Parameters
+    ----------
+    model
+        A model that `train` made.
+    out
+        The folder to save the copy in.
+    replace
+        Replace the model that is in that folder.
+    """
+    from geo_ray.pipelines.share import share_model
+
+    share_model(model, out, replace)
+    print(f"Saved a copy with no account in {out}. It may be less accurate: measure it with `geo-ray evaluate`.")
+    return 0
 
 
 @app.command
@@ -208,7 +249,7 @@ def tune(
     inputs
         Files, folders or globs.
     out
-        The folder for trials.csv and the model `best`.
+        The folder for trials.csv, its plot and the model `best`.
     grid
         A TOML file that gives settings a list of values each, or table1: 32 sizes of the fusion network.
     early_stopping
@@ -245,7 +286,7 @@ def ablate(
     inputs
         Files, folders or globs.
     out
-        The folder for ablation.csv.
+        The folder for ablation.csv and its plot.
     replace
         Start afresh in a folder that holds a sweep.
     """
@@ -293,7 +334,7 @@ def build(
 
 @app.command
 def demo(*, out: str = DEMO) -> int:
-    """Generate a synthetic archive, train on it and locate it.
+    """Generate a synthetic archive, train on it, locate it and map it.
 
     Parameters
     ----------
@@ -305,8 +346,8 @@ def demo(*, out: str = DEMO) -> int:
     train([archive], out=f"{out}/model", replace=True)
     print(flush=True)
     locate([archive], out=f"{out}/located", model=f"{out}/model", replace=True)
-    print(summaries.of_rows(f"{out}/located"))
-    return 0
+    print(summaries.of_rows(f"{out}/located"), end="\n\n", flush=True)
+    return report(f"{out}/located", out=f"{out}/map.html")
 
 
 def _demo_archive(folder: str = DEMO) -> str:

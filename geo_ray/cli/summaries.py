@@ -12,17 +12,6 @@ if TYPE_CHECKING:
     from geo_ray.posts.tally import Tallies
     from geo_ray.saved_model import Model
 
-_FIGURES = {
-    "acc161": ("within 161 km", "{:.1f}%"),
-    "acc161_surest_half": ("  of the surest half", "{:.1f}%"),
-    "median_km": ("median error", "{:,.0f} km"),
-    "mean_km": ("mean error", "{:,.0f} km"),
-    "accuracy": ("right region", "{:.1f}%"),
-    "country_accuracy": ("right country", "{:.1f}%"),
-    "calibration_error": ("calibration error", "{:.3f}"),
-    "brier": ("Brier score", "{:.3f}"),
-}
-
 
 def warn(tallies: "Tallies", folder: str | None = None) -> int:
     """Tell of what could not be read. Returns the exit status."""
@@ -67,7 +56,9 @@ def of_located(located: "Located", out: str) -> str:
 
 
 def of_model(model: "Model", out: str) -> str:
-    saved = f"Saved the model in {out}, trained on {model.training['examples']:,} {model.unit}s."
+    saved = (
+        f"Saved the model in {out}, trained on {model.training['examples']:,} {model.unit}s. Its README.md is its card."
+    )
     if not model.training["dev"]:
         return f"{saved} There were too few to hold any out, so how good it is was not measured."
     return f"{saved}\n{of_figures(model.training['dev'], ' that it never saw')}"
@@ -87,9 +78,11 @@ def of_kb(kb: "KnowledgeBase", out: str) -> str:
 
 
 def of_figures(figures: dict[str, Any], which: str = "") -> str:
+    from geo_ray.evaluation.metrics import FIGURES
+
     lines = (
         (label, f"{form.format(figures[name]):10} ({' to '.join(map(form.format, figures['intervals'][name]))})")
-        for name, (label, form) in _FIGURES.items()
+        for name, (label, form) in FIGURES.items()
     )
     return f"On {figures['n']:,} {figures['by']}s{which}, with 95% intervals:\n{aligned(lines)}"
 
@@ -100,18 +93,21 @@ def of_tuning(sweep: "Sweep", out: str, metric: str) -> str:
     best = sweep.table.filter(trial=sweep.best).row(0, named=True)
     settings = "".join(f"\n  {key} = {value}" for key, value in best.items() if "." in key)
     return (
-        f"{out}/trials.csv lists {len(sweep.table):,} trials. The best, {sweep.best}, is in {out}/best:{settings}\n"
+        f"{out}/trials.csv lists {len(sweep.table):,} trials, and trials.png plots them.\n"
+        f"The best, {sweep.best}, is in {out}/best:{settings}\n"
         f"Its {metric} is {best[metric]:.1f}% on the dev set that chose it, so evaluate it on other users."
     )
 
 
 def of_ablation(sweep: "Sweep", file: str) -> str:
+    from geo_ray.evaluation.metrics import FIGURES
+
     shown = "accuracy", "acc161", "mean_km", "median_km"
     lines = [("", "".join(f"{name:>11}" for name in shown))]
     for row in sweep.table.iter_rows(named=True):
-        cells = (_FIGURES[name][1].format(row[name]) if row.get(name) is not None else "-" for name in shown)
+        cells = (FIGURES[name][1].format(row[name]) if row.get(name) is not None else "-" for name in shown)
         lines.append((row["model"], "".join(f"{cell:>11}" for cell in cells)))
-    return f"{aligned(lines)}\n{file} has all the figures."
+    return f"{aligned(lines)}\n{file} has all the figures, and {file.removesuffix('csv')}png plots them."
 
 
 def of_rows(folder: str) -> str:

@@ -33,6 +33,8 @@ def outcomes_of(answers: Answers, truth: Truth, places: Places, areas: "Areas | 
             **{f"share_{number}": share for number, share in enumerate(answers.shares.T)},
             "true_region": true.astype(int),
             "answered_region": answered.astype(int),
+            "true_place": truth.place.astype(int),
+            "reason": answers.reason_kinds[:, 0].astype(int),
         }
     )
 

@@ -9,6 +9,17 @@ from geo_ray.places.distance import NEAR_KM
 
 BINS = 10
 RESAMPLES = 500
+# How each is shown.
+FIGURES = {
+    "acc161": ("within 161 km", "{:.1f}%"),
+    "acc161_surest_half": ("  of the surest half", "{:.1f}%"),
+    "median_km": ("median error", "{:,.0f} km"),
+    "mean_km": ("mean error", "{:,.0f} km"),
+    "accuracy": ("right region", "{:.1f}%"),
+    "country_accuracy": ("right country", "{:.1f}%"),
+    "calibration_error": ("calibration error", "{:.3f}"),
+    "brier": ("Brier score", "{:.3f}"),
+}
 
 
 def measure(outcomes: pl.DataFrame) -> dict[str, Any]:

@@ -19,16 +19,17 @@ _EDGE, _GRAM, _HANDLE = 1, 2, 3
 _JOINS = text.UNSPACED | text.NUMBER
 
 
-def hashed_bags(reading: Reading) -> list[Ragged]:
-    bags = [Ragged(*_hash_words(reading.tokens(field), *settings)) for field, settings in WORDED.items()]
+def hashed_bags(reading: Reading) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """For each bag: where each subject's tokens start, their hashes, and which are handles."""
+    bags = [_hash_words(reading.tokens(field), *settings) for field, settings in WORDED.items()]
     named = reading.subjects.select(pl.col(name).cast(pl.String) + f"={name}" for name in CATEGORIES)
     present = np.stack([column.is_not_null().to_numpy() for column in named], axis=1)
     hashes = np.stack([hash_exactly(column) for column in named], axis=1)
-    return [*bags, Ragged(offsets_of(present.nonzero()[0], len(named)), hashes[present])]
+    return [*bags, (offsets_of(present.nonzero()[0], len(named)), hashes[present], np.zeros(present.sum(), bool))]
 
 
 def bag_tokens(subjects: pl.DataFrame) -> list[Uses]:
-    return [Uses(rows_of(bag.offsets), bag.values) for bag in hashed_bags(Reading(subjects))]
+    return [Uses(rows_of(rows), hashes, is_handle=own) for rows, hashes, own in hashed_bags(Reading(subjects))]
 
 
 class BagVocabulary:
@@ -37,7 +38,7 @@ class BagVocabulary:
 
     def __call__(self, reading: Reading) -> dict[str, Ragged]:
         """`tokens`: each subject's known tokens, bag after bag. `sizes`: how many each bag has."""
-        offsets, hashes = zip(*hashed_bags(reading), strict=True)
+        offsets, hashes, _ = zip(*hashed_bags(reading), strict=True)
         tokens, sizes = _look_up(offsets, hashes, self._index)
         by_subject = np.concatenate([[0], sizes.cumsum()[BAGS - 1 :: BAGS]])
         return {"tokens": Ragged(by_subject, tokens), "sizes": Ragged.of_matrix(sizes.reshape(-1, BAGS))}
@@ -47,7 +48,7 @@ class BagVocabulary:
 def _hash_words(tokens: Tokens, space: int, gram: int) -> tuple:
     token_rows, starts, flags, letters = tokens
     rows, hashes = np.zeros(len(token_rows), np.int64), np.empty(3 * len(flags) + len(letters), np.uint64)
-    seed = extend(SEED, space)
+    seed, is_handle = extend(SEED, space), np.zeros(len(hashes), np.bool_)
     count = 0
     for row in range(len(rows) - 1):
         for token in range(token_rows[row], token_rows[row + 1]):
@@ -55,6 +56,7 @@ def _hash_words(tokens: Tokens, space: int, gram: int) -> tuple:
             hashes[count] = extend_all(
                 extend(seed, _HANDLE) if flags[token] & text.HANDLE else seed, letters, start, end
             )
+            is_handle[count] = flags[token] & text.HANDLE != 0
             count += 1
             # Letters of a script without spaces make words in twos and threes, also with the numbers among them.
             has_letter = flags[token] & text.UNSPACED
@@ -63,6 +65,7 @@ def _hash_words(tokens: Tokens, space: int, gram: int) -> tuple:
                 if not has_letter or flags[following] not in (text.UNSPACED, text.NUMBER):
                     break
                 hashes[count] = extend_all(hashes[count - 1], letters, starts[following], starts[following + 1])
+                is_handle[count] = is_handle[count - 1]
                 count += 1
             for first in range(start - 1, end - gram + 2 if 0 < gram <= end - start else start - 1):
                 state = extend(seed, _GRAM)
@@ -71,7 +74,7 @@ def _hash_words(tokens: Tokens, space: int, gram: int) -> tuple:
                 hashes[count] = state
                 count += 1
         rows[row + 1] = count
-    return rows, hashes[:count]
+    return rows, hashes[:count], is_handle[:count]
 
 
 @kernel

@@ -35,9 +35,9 @@ def has_kind(candidates: Candidates, kind: int) -> bool:
     return candidates.features.shape[1] > feature_count(kind)
 
 
-def weight_at(candidates: Candidates, kind: int) -> np.ndarray:
-    """The weight that one kind of evidence puts on each candidate itself."""
-    return np.square(np.square(candidates.features[:, OWN_FEATURES + KIND_FEATURES * kind + AT]))
+def weight_at(candidates: Candidates, kind: int, where: int = AT) -> np.ndarray:
+    """The weight that one kind of evidence puts on each candidate itself, or near it."""
+    return np.square(np.square(candidates.features[:, OWN_FEATURES + KIND_FEATURES * kind + where]))
 
 
 def list_candidates(evidence: Evidence, kinds: int, places: Places, contexts: Contexts, world: int) -> Candidates:

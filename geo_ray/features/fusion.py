@@ -9,10 +9,11 @@ from geo_ray.arrays import Ragged, kernel, list_offsets, offsets_of, rows_of
 from geo_ray.config import FUSION_FIELDS, WORDED_FIELDS
 from geo_ray.features.reading import MOST_CHARACTERS, Reading
 from geo_ray.features.vocabulary import Uses
+from geo_ray.posts.contacts import account_of
 from geo_ray.posts.schema import BETWEEN_POSTS
 from geo_ray.text import tokens as text
 from geo_ray.text.hashing import SEED, build_index, extend, extend_all, find_all, hash_exactly
-from geo_ray.text.tokens import Tokens, tokenise
+from geo_ray.text.tokens import Tokens, tokenise, tokenise_with_origins
 
 NEWEST_TOKENS = 1000
 UNKNOWN = 0
@@ -36,11 +37,14 @@ class FusionVocabulary:
             own = np.flatnonzero(hashes & FIELD_BITS == number)
             self._numbers[own], self.sizes[field] = np.arange(len(own)) + 1, len(own) + 1
 
+    def numbers(self, hashes: np.ndarray) -> np.ndarray:
+        return self._numbers[find_all(self._index, hashes)]
+
     def __call__(self, reading: Reading) -> dict[str, Ragged]:
         """An unknown word keeps its place in the sequence. Any other unknown token is left out."""
         inputs = {}
         for field, rows, choices in _fields(reading):
-            tokens, *fallbacks = (self._numbers[find_all(self._index, hashes)] for hashes in choices)
+            tokens, *fallbacks = map(self.numbers, choices)
             for fallback in fallbacks:
                 tokens = np.where(tokens == UNKNOWN, fallback, tokens)
             row = rows_of(rows)
@@ -61,14 +65,34 @@ def fusion_tokens(subjects: pl.DataFrame) -> Iterator[Uses]:
         yield from (Uses(row[own != hashes], own[own != hashes]) for own in fallbacks)
 
 
+def words_of(reading: Reading, vocabulary: FusionVocabulary, names: pl.Series) -> dict[str, list[str]]:
+    """For one subject, what each token of its attended fields was written as. `names` are those of accounts."""
+    words = {}
+    for field in _WORDED:
+        written = _written(reading.subjects, field)
+        (_, starts, flags, _), origins = tokenise_with_origins(written)
+        data, is_tagged = (written.item() or "").encode(), flags & (text.HANDLE | text.HASHTAG) > 0
+        spans = zip(origins[starts[:-1], 0] - is_tagged, origins[starts[1:] - 1, 1], strict=True)
+        words[field] = [data[start:end].decode(errors="ignore") for start, end in spans][-NEWEST_TOKENS:]
+    name_of = dict(zip(vocabulary.numbers(_of_field(account_of(names).to_numpy(), "network")), names, strict=True))
+    return words | {"network": [name_of.get(own, "?") for own in vocabulary(reading)["network"].values]}
+
+
+def of_network(hashes: np.ndarray) -> np.ndarray:
+    return hashes & FIELD_BITS == FUSION_FIELDS.index("network")
+
+
+def _written(subjects: pl.DataFrame, field: str) -> pl.Series:
+    column = _WORDED[field]
+    written = subjects[column].str.head(MOST_CHARACTERS[column]).str.replace_all(r"https?://[!-~]*", _LINK)
+    return written.str.split(BETWEEN_POSTS).list.reverse().list.join(BETWEEN_POSTS) if field == "text" else written
+
+
 def _fields(reading: Reading) -> Iterator[tuple[str, np.ndarray, list[np.ndarray]]]:
     """Each field's name, the start of each row, and each token's hashes in order of preference."""
     subjects = reading.subjects
-    for field, column in _WORDED.items():
-        written = subjects[column].str.head(MOST_CHARACTERS[column]).str.replace_all(r"https?://[!-~]*", _LINK)
-        if field == "text":
-            written = written.str.split(BETWEEN_POSTS).list.reverse().list.join(BETWEEN_POSTS)
-        tokens = tokenise(written)
+    for field in _WORDED:
+        tokens = tokenise(_written(subjects, field))
         yield field, tokens.rows, [_of_field(hashes, field) for hashes in _hash_words(tokens)]
 
     both = (pl.col(name).fill_null([]) for name in ("contact_handles", "mentioners") if name in subjects)

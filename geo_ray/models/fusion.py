@@ -32,6 +32,16 @@ class FusionEncoder(nn.Module):
         fields = [field(batch[name], batch[name + LENGTHS]) for name, field in self.fields.items()]
         return self.hidden(self.dropout(self.norm(torch.cat(fields, dim=1))))
 
+    def attention(self, batch: Batch) -> dict[str, Tensor]:
+        """The weight of each token, for the fields that have attention and any tokens."""
+        attended = {
+            name: own for name, own in self.fields.items() if isinstance(own, AttendedField) and len(batch[name])
+        }
+        inputs = {name: (batch[name], batch[name + LENGTHS]) for name in attended}
+        return {
+            name: own.attention.weigh(own.states(*inputs[name]), inputs[name][1])[1] for name, own in attended.items()
+        }
+
 
 class AttendedField(nn.Module):
     """Words go through a BiLSTM (equations 4 to 7). A network, which has no order, does not (equation 8)."""
@@ -50,10 +60,11 @@ class AttendedField(nn.Module):
         if not len(tokens):
             # DDP waits for a gradient of every weight, so an empty field still goes through them.
             return 0 * self(tokens.new_zeros(1), lengths.new_ones(1)).expand(len(lengths), -1)
+        return self.attention(self.states(tokens, lengths), lengths)
+
+    def states(self, tokens: Tensor, lengths: Tensor) -> Tensor:
         states = self.dropout(self.norm(self.embedding(tokens).to(self.norm.weight.dtype)))
-        if self.lstm:
-            states = self.dropout(self.lstm(states, lengths))
-        return self.attention(states, lengths)
+        return self.dropout(self.lstm(states, lengths)) if self.lstm else states
 
 
 class CategoryField(nn.Module):

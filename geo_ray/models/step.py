@@ -55,9 +55,13 @@ class Stepper:
         self._scaler.update()
         self._optimiser.zero_grad()
         self._pace.step()
-        if self._pace.last_epoch % STEPS_BETWEEN_TRIMS == 0:
+        if self.taken % STEPS_BETWEEN_TRIMS == 0:
             return_free_memory()
         return loss.detach()
+
+    @property
+    def taken(self) -> int:
+        return self._pace.last_epoch
 
     def state_dict(self) -> list[dict[str, Any]]:
         return [self._optimiser.state_dict(), self._pace.state_dict(), self._scaler.state_dict()]

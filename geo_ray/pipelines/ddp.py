@@ -1,6 +1,5 @@
 """Run the training loop on Ray Train, with DDP across workers."""
 
-import functools
 import hashlib
 import math
 import os
@@ -50,17 +49,17 @@ def run_workers(lessons: Sequence[Lesson], task: str, asked: int | None, gpus: i
     """In order of lesson, then of worker. If one is lost, all start again from the lessons' checkpoints."""
     scaling, workers, threads = plan_workers(asked, min(lesson.examples for lesson in lessons), gpus)
     call = through_driver()
-    lessons = [replace(own, checkpoint=own.checkpoint and replace(own.checkpoint, call=call)) for own in lessons]
-    channel, stored = Channel(), ray.put(lessons)
+    saves = (own.checkpoint and replace(own.checkpoint, call=call) for own in lessons)
+    channel, stored = Channel(), ray.put([replace(own, checkpoint=next(saves), note_losses=_ignore) for own in lessons])
 
     def work() -> None:
         torch.set_num_threads(threads)
         rank, device = ray.train.get_context().get_world_rank(), ray.train.torch.get_device()
         if device.type == "cuda":
             torch.cuda.set_device(device)
-        advance = (lambda: None) if rank else functools.partial(channel.send, True)
         for number, lesson in enumerate(ray.get(stored)):
-            network, seen = learn(lesson, device, advance, rank, workers)
+            report = _ignore if rank else lambda *losses, number=number: channel.send((number, *losses))
+            network, seen = learn(replace(lesson, note_losses=report), device, _ignore, rank, workers)
             digests = (hashlib.sha256(own.detach().cpu().numpy().data).digest() for own in network.parameters())
             digest = hashlib.sha256(b"".join(digests)).hexdigest()
             channel.send(Replica(number, rank, seen, digest, {} if rank else weights_of(network)))
@@ -68,10 +67,11 @@ def run_workers(lessons: Sequence[Lesson], task: str, asked: int | None, gpus: i
     replicas: dict[tuple[int, int], Replica] = {}
     with tempfile.TemporaryDirectory() as storage, progress(task, sum(own.epochs for own in lessons)) as advance:
 
-        def receive(news: Replica | bool) -> None:
+        def receive(news: Replica | tuple) -> None:
             if isinstance(news, Replica):
                 replicas[news.lesson, news.rank] = news
             else:
+                lessons[news[0]].note_losses(*news[1:])
                 advance()
 
         trainer = TorchTrainer(
@@ -86,6 +86,10 @@ def run_workers(lessons: Sequence[Lesson], task: str, asked: int | None, gpus: i
     if len({(replica.lesson, replica.digest) for replica in replicas.values()}) != len(lessons):
         raise RuntimeError("The workers ended with different weights.")
     return [replicas[key] for key in sorted(replicas)]
+
+
+def _ignore(*told: Any) -> None:
+    pass
 
 
 def _fit(trainer: TorchTrainer) -> None:

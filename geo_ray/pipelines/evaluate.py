@@ -1,6 +1,6 @@
 """`evaluate`: hide an archive's geotags, locate it, and compare."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import polars as pl
@@ -16,9 +16,11 @@ from geo_ray.features.given import read_labels
 from geo_ray.features.reading import Reading, in_batches
 from geo_ray.locator import Locator, choose_by, unit_of
 from geo_ray.pipelines.engine import read_corpus
+from geo_ray.pipelines.report import page_file, write_page
 from geo_ray.places.gazetteer import gazetteer
 from geo_ray.posts.archive import open_archive
-from geo_ray.posts.labels import NO_LABELS, examples_of
+from geo_ray.posts.holdout import owners
+from geo_ray.posts.labels import IS_CHECK_IN, NO_LABELS, examples_of
 from geo_ray.posts.subjects import by_unit
 from geo_ray.posts.tally import Tallies
 from geo_ray.posts.user_table import relabel
@@ -29,10 +31,16 @@ from geo_ray.text.hashing import hash_exactly
 
 
 def evaluate_archive(
-    inputs: Sequence[str], locator: Locator, alone: bool = False, against: Model | None = None, links: str | None = None
+    inputs: Sequence[str],
+    locator: Locator,
+    alone: bool = False,
+    against: Model | None = None,
+    links: str | None = None,
+    report: str | None = None,
 ) -> tuple[dict[str, Any], Tallies]:
     """Users who are scored `alone` learn nothing from the other users of the archive."""
     config, areas = locator.config, locator.scorer.areas
+    page = page_file(report) if report else None
     archive = open_archive(inputs, config.input, config.runtime.split_bytes)
     locators = [locator]
     if against:
@@ -50,11 +58,34 @@ def evaluate_archive(
             raise UsageError("--links names the mentions of single posts. Add --by post.")
         posts = posts.map(lambda own: relabel(own, labels))
         outcomes, *others = (_outcomes(posts, *own, unit, alone) for own in zip(locators, given, strict=True))
+        if outcomes.is_empty():
+            raise UsageError(f"There is nothing to evaluate against. {NO_LABELS}")
+        for scored in zip((outcomes, *others), given, strict=True):
+            _warn_of_doubts(*scored, unit)
+        plain = (
+            _without_check_ins(posts, outcomes, lambda rest: _outcomes(rest, locator, given[0], unit, alone))
+            if page
+            else {}
+        )
 
-    figures = {"by": unit, **measure(outcomes), **(by_mentions(outcomes) if unit == "post" else {})}
+    figures = {"by": unit, **measure(outcomes), **plain, **(by_mentions(outcomes) if unit == "post" else {})}
     figures["regions"] = by_region(outcomes, areas.names if areas else gazetteer().descriptions["title"])
     figures["named_regions"] = bool(areas and areas.are_named)
-    return figures | ({"against": _compare(outcomes, others[0])} if others else {}), tallies
+    figures |= {"against": _compare(outcomes, others[0])} if others else {}
+    if page:
+        from geo_ray.pages.evaluated import evaluated_page
+
+        write_page(page, evaluated_page(figures, outcomes, areas))
+    return figures, tallies
+
+
+def _without_check_ins(
+    posts: Shards, outcomes: pl.DataFrame, score: Callable[[Shards], pl.DataFrame]
+) -> dict[str, Any]:
+    """The figures for the archive as it would be without those posts: neither their words nor their geotags."""
+    if len(posts.map(lambda own: own.filter(IS_CHECK_IN).select("post_id").head(1)).collect()):
+        outcomes = score(posts.map(lambda own: own.filter(~IS_CHECK_IN)))
+    return {"without_check_ins": measure(outcomes) if len(outcomes) else None}
 
 
 def _read_links(path: str | None, locator: Locator) -> pl.DataFrame | None:
@@ -75,7 +106,9 @@ def _outcomes(posts: Shards, locator: Locator, links: pl.DataFrame | None, unit:
         if links is not None:
             examples = with_links(examples, Reading(examples).field("text"), links)
         outcomes = scorer.judge(examples).with_columns(
+            examples["lang"],
             subject=hash_exactly(examples[f"{unit}_id"]),
+            user=hash_exactly(owners(examples)),
             is_known=accounts.locates(examples["accounts"]) if accounts and "accounts" in examples else False,
         )
         return outcomes.with_columns(mentions=_count_mentions(examples, linker)) if unit == "post" else outcomes
@@ -83,17 +116,15 @@ def _outcomes(posts: Shards, locator: Locator, links: pl.DataFrame | None, unit:
     if together:
         # Without votes to cast, the unlabelled users need no answer.
         summarise = scorer.summarise if accounts else lambda users: users
-        outcomes = score_users(posts, scorer, subjects, summarise, judge, "Scoring").collect()
-    else:
-        scored = posts.pooled(scorer.is_heavy).regroup(by_unit(unit), lambda own: judge(subjects(own)), "Scoring")
-        outcomes = scored.collect()
-    if outcomes.is_empty():
-        raise UsageError(f"There is nothing to evaluate against. {NO_LABELS}")
+        return score_users(posts, scorer, subjects, summarise, judge, "Scoring").collect()
+    return posts.pooled(scorer.is_heavy).regroup(by_unit(unit), lambda own: judge(subjects(own)), "Scoring").collect()
+
+
+def _warn_of_doubts(outcomes: pl.DataFrame, links: pl.DataFrame | None, unit: Unit) -> None:
     if known := outcomes["is_known"].sum():
         log.warning(f"The model was given the homes behind {known:,} of these {unit}s, so the figures flatter it.")
     if links is not None and (unused := links["entity"].count() - outcomes["mentions"].sum()) > 0:
         log.warning(f"{unused:,} of the {links['entity'].count():,} given links are in no post that was scored.")
-    return outcomes
 
 
 def _count_mentions(examples: pl.DataFrame, linker: Linker) -> pl.Series:

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
+from geo_ray import saved_model
 from geo_ray.errors import EXPECTED, UsageError
 from geo_ray.pipelines.lock import CLAIM, Lock
 from geo_ray.posts.tally import Tallies
@@ -117,3 +118,8 @@ class OutFolder:
         for name in self.location.names():
             if self._is_draft(name) or (name[0] == "." and name.endswith(PARTIAL) and not CLAIM.search(name)):
                 (self.location / name).remove_file()
+
+
+def model_folder(out: str) -> OutFolder:
+    files = "|".join(saved_model.MODEL_FILES)
+    return OutFolder(Location.of(out), saved_model.MANIFEST, saved_model.FORMAT, saved_model.FORMAT_VERSION, files)

@@ -7,21 +7,24 @@ from typing import Any
 
 import polars as pl
 
+from geo_ray.pages.sweep_plots import plot_of_ablation, plot_of_trials
 from geo_ray.pipelines.out_folder import OutFolder
+from geo_ray.saved_model import EVENTS, Model, model_files
 from geo_ray.saved_model import MANIFEST as MODEL_MANIFEST
-from geo_ray.saved_model import Model, model_files
 from geo_ray.storage import Location
 from geo_ray.training.grids import Trial
 
 FORMAT, FORMAT_VERSION, MANIFEST = "geo-ray sweep", 1, "_sweep.json"
 TRIALS, ABLATION, BEST, LEADER = "trials.csv", "ablation.csv", "best", "_leader-"
+PLOTS, LOGS = {TRIALS: "trials.png", ABLATION: "ablation.png"}, "logs"
+_RESULTS = *PLOTS, *PLOTS.values(), BEST, LOGS
 
 
 class SweepFolder:
     """A trial is finished once the manifest says so. Each write leaves a folder that can be resumed."""
 
     def __init__(self, location: Location, table: str, trials: Sequence[Trial], metric: str) -> None:
-        self._folder = OutFolder(location, MANIFEST, FORMAT, FORMAT_VERSION, rf"{TRIALS}|{ABLATION}|{BEST}|{LEADER}\d+")
+        self._folder = OutFolder(location, MANIFEST, FORMAT, FORMAT_VERSION, rf"{'|'.join(_RESULTS)}|{LEADER}\d+")
         self._table, self._trials, self._metric = table, trials, metric
         self._request: dict[str, Any] = {}
         self.results: dict[int, dict[str, Any]] = {}
@@ -36,12 +39,15 @@ class SweepFolder:
     def drafting(self) -> AbstractContextManager:
         return self._folder.drafting()
 
-    def record(self, number: int, result: dict[str, Any], model: Model | None) -> None:
+    def record(self, number: int, result: dict[str, Any], model: Model | None, events: bytes) -> None:
         if not self.results:
             # A sweep that is being replaced goes only now that there is something to put in its place.
             self._write_manifest()
-            self._remove(TRIALS, ABLATION, BEST, LEADER)
+            self._remove(*_RESULTS, LEADER)
         self.results[number] = result
+        if events:
+            (logs := self._folder.location / LOGS / f"trial-{number}").make_folder()
+            (logs / EVENTS).write_bytes(events)
         leader = self._folder.location / f"{LEADER}{self.best}"
         if model and number == self.best:
             leader.make_folder()
@@ -53,6 +59,7 @@ class SweepFolder:
 
     def finish(self) -> None:
         self._write_table()
+        self._write_plot()
         leader, best = self._folder.location / f"{LEADER}{self.best}", self._folder.location / BEST
         # S3 cannot move a folder at one stroke. Either of the two is whole while it has its manifest.
         if MODEL_MANIFEST in (names := leader.names()):
@@ -86,6 +93,15 @@ class SweepFolder:
 
     def _write_table(self) -> None:
         (self._folder.location / self._table).write_bytes(self.table().write_csv().encode())
+
+    def _write_plot(self) -> None:
+        if (best := self.best) is None:
+            return
+        if self._table == TRIALS:
+            plot = plot_of_trials(self.table(), list(self._trials[0].columns), self._metric, best)
+        else:
+            plot = plot_of_ablation(self.table(), self._metric)
+        (self._folder.location / PLOTS[self._table]).write_bytes(plot)
 
     def _remove(self, *starts: str, but: str = "") -> None:
         for name in self._folder.location.names():

@@ -14,7 +14,7 @@ from geo_ray.errors import UsageError
 from geo_ray.features.given import Given, read_given
 from geo_ray.locator import choose_by, unit_of
 from geo_ray.pipelines.engine import Engine, engine, wants_ray
-from geo_ray.pipelines.out_folder import OutFolder
+from geo_ray.pipelines.out_folder import model_folder
 from geo_ray.pipelines.prepared_cache import Collected, cached
 from geo_ray.pipelines.state import State, digest, release
 from geo_ray.places.gazetteer import gazetteer
@@ -22,9 +22,10 @@ from geo_ray.posts.archive import archive_of, open_files
 from geo_ray.posts.files import list_files
 from geo_ray.posts.tally import Tallies
 from geo_ray.progress import log
-from geo_ray.saved_model import FORMAT, FORMAT_VERSION, MANIFEST, MODEL_FILES, Model, model_files
+from geo_ray.saved_model import EVENTS, Model, model_files
 from geo_ray.storage import Location
 from geo_ray.training.checkpoints import Checkpoint
+from geo_ray.training.journal import journal_in
 from geo_ray.training.loop import Lesson, Trainer, Weights, train_here
 from geo_ray.training.materials import Storeroom, fetch_bodies
 from geo_ray.training.prepare import Prepared, collect_subjects, prepare
@@ -83,7 +84,7 @@ class TrainingInput:
         shape = digest(release(), settings, config.by, self._labels)
         found = cached(self.state, self.data, shape, chosen, collect)
         prepared = prepare(found.subjects, found.unit, self.dev is not None, self.given, self._configs)
-        return replace(prepared, filled=found.tallies.shares_filled()), found.tallies
+        return replace(prepared, tallies=found.tallies.in_brief()), found.tallies
 
 
 def _check_entities(config: Config, given: Given) -> None:
@@ -99,7 +100,7 @@ def _check_entities(config: Config, given: Given) -> None:
 def train_model(
     inputs: Sequence[str], out: str, config: Config, dev: Sequence[str] = (), overwrite: bool = False
 ) -> tuple[Model, Tallies]:
-    folder = OutFolder(Location.of(out), MANIFEST, FORMAT, FORMAT_VERSION, "|".join(MODEL_FILES))
+    folder = model_folder(out)
     with folder.drafting() as lock:
         if not overwrite:
             folder.refuse_any()
@@ -111,10 +112,14 @@ def train_model(
         with engine(config.runtime, on_ray) as chosen:
             prepared, tallies = source.prepare(chosen)
             materials = Storeroom(prepared, source.bodies).materials(config)
-            trainer = _resuming(_trainer(config, on_ray), source.state.make(checkpoints), source, config)
-            model = make_model(prepared, materials, config, trainer)
+            run = _name_of_run(source.state.make(checkpoints), source, config)
+            trainer, live = _resuming(_trainer(config, on_ray), checkpoints, run, config), checkpoints / f"{run}-logs"
+            if live.is_local:
+                log.info(f"To watch it: tensorboard --logdir {checkpoints}")
+            with journal_in(live) as journal:
+                model, events = make_model(prepared, materials, config, trainer, journal), journal.events()
         lock.check()
-        folder.publish(model_files(model), tallies)
+        folder.publish(model_files(model) | {EVENTS: events}, tallies)
         source.state.discard(checkpoints)
     return model, tallies
 
@@ -127,16 +132,19 @@ def _trainer(config: Config, on_ray: bool) -> Trainer:
     return functools.partial(train_on_ray, asked=config.train.workers, is_heavy=ENCODERS[config.encoder.kind].is_heavy)
 
 
-def _resuming(trainer: Trainer, folder: Location, source: TrainingInput, config: Config) -> Trainer:
-    """The checkpoints' names stand for all that shapes the encoder, so no other run's are ever found."""
+def _name_of_run(folder: Location, source: TrainingInput, config: Config) -> str:
+    """It stands for all that shapes the encoder, so no other run's checkpoints are ever found. Those are cleared."""
     kb, (files, weights) = source.given.kb, source.bodies[config.encoder.kind, config.encoder.name]
     body = files, {name: values.data for name, values in weights.items()}
     settings = config.model_dump(exclude={"runtime"})
     run = digest(release(), source.data, source.given_places, kb and kb.about["digest"], body, settings)
     folder.keep_only(own := [name for name in folder.names() if name.startswith(run)])
-    if own:
+    if set(own) - {f"{run}-logs"}:
         log.info(f"Resuming from the checkpoints in {folder}")
+    return run
 
+
+def _resuming(trainer: Trainer, folder: Location, run: str, config: Config) -> Trainer:
     def train(lessons: Sequence[Lesson], task: str) -> list[Weights]:
         saves = (Checkpoint(folder / f"{run}-{n}", config.runtime.checkpoint_seconds) for n in range(len(lessons)))
         return trainer([replace(lesson, checkpoint=next(saves)) for lesson in lessons], task)

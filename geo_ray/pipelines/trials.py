@@ -20,6 +20,7 @@ from geo_ray.pipelines.channel import Channel
 from geo_ray.pipelines.cluster import cpus_now, gpus_now, gpus_within_reach
 from geo_ray.saved_model import Model
 from geo_ray.shards import LocalShards
+from geo_ray.training.journal import journal_in
 from geo_ray.training.loop import train_here
 from geo_ray.training.materials import Materials
 from geo_ray.training.prepare import Prepared
@@ -27,7 +28,7 @@ from geo_ray.training.recipe import make_model
 
 WATCHED = "encoder_accuracy"
 RESTARTS = 2
-# Tune would otherwise catch Ctrl-C, and write logs for TensorBoard.
+# Tune would otherwise catch Ctrl-C, and write logs of its own.
 _QUIET = {"TUNE_DISABLE_SIGINT_HANDLER": "1", "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1"}
 
 
@@ -35,6 +36,7 @@ class Outcome(NamedTuple):
     number: int
     result: dict[str, Any]
     model: Model | None
+    events: bytes = b""  # for TensorBoard
 
 
 def run_trials(
@@ -54,10 +56,14 @@ def run_trials(
         torch.set_num_threads(1)
         started, (own, materials) = time.monotonic(), plans[point["number"]]
         watcher = (lambda accuracy: tune.report({WATCHED: accuracy})) if config.early_stopping else None
-        model = make_model(prepared, ray.get(materials), own, train_here, watcher)
+        with journal_in() as journal:
+            model, events = (
+                make_model(prepared, ray.get(materials), own, train_here, journal, watcher),
+                journal.events(),
+            )
         figures = {name: value for name, value in model.training["dev"].items() if name not in ("by", "intervals")}
         result = {"status": "finished", "seconds": round(time.monotonic() - started, 1), **figures}
-        channel.send(Outcome(point["number"], result, model if keeps_models else None))
+        channel.send(Outcome(point["number"], result, model if keeps_models else None, events))
 
     def receive_once(outcome: Outcome) -> None:
         if outcome.number not in ended:

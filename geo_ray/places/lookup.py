@@ -11,27 +11,27 @@ from geo_ray.places.tables import MAIN, TOWN, VICINITY, Names, Places
 from geo_ray.text.hashing import find, hash_names
 from geo_ray.text.tokens import tokenise
 
-# The centre of a city's box can be nearer to a village than to the city's own centre.
-OWN_NAME_KM = 50
+# The centre of a city's box can be nearer to a village than to the city's own centre. Bogotá's is 60 km from it.
+OWN_NAME_KM, HALF_A_BOX_KM = 50, 75
 
 
 def cities_at(lat: np.ndarray, lon: np.ndarray, hints: pl.Series) -> np.ndarray:
     """The city at each point: the one that its hint names, if that is near."""
-    named = towns_called(hints, lat, lon)
+    named = towns_called(hints.str.replace(",.*", ""), lat, lon, HALF_A_BOX_KM)
     named[named < 0] = gazetteer().city_at(lat[named < 0], lon[named < 0])
     return named
 
 
-def towns_called(names: pl.Series, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+def towns_called(names: pl.Series, lat: np.ndarray, lon: np.ndarray, within_km: float = OWN_NAME_KM) -> np.ndarray:
     """The town of that name near each point, or -1."""
-    return _towns_near(hash_names(names), to_xyz(lat, lon), gazetteer().names, gazetteer().places)
+    return _towns_near(hash_names(names), to_xyz(lat, lon), gazetteer().names, gazetteer().places, float(within_km))
 
 
 @kernel
-def _towns_near(hashes: np.ndarray, xyz: np.ndarray, names: Names, places: Places) -> np.ndarray:
+def _towns_near(hashes: np.ndarray, xyz: np.ndarray, names: Names, places: Places, within_km: float) -> np.ndarray:
     found = np.full(len(hashes), -1)
     for row, key in enumerate(hashes):
-        name, nearest = find(names.lookup, key), OWN_NAME_KM
+        name, nearest = find(names.lookup, key), within_km
         for sense in range(names.senses[name], names.senses[name + 1] if name >= 0 else 0):
             town = names.place[sense]
             if places.level[town] == TOWN and names.use[sense] != VICINITY:

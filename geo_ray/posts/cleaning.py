@@ -71,6 +71,8 @@ def clean(draft: pl.DataFrame, config: InputConfig, tally: Tally) -> pl.DataFram
     _count_doubtful_ids(rows.filter(IS_POST), tally)
     tally.unnamed += draft["id"].null_count()
     tally.filled.update({name: rows[name].count() for name in VISIBLE})
+    months = rows["created_at"].drop_nulls().dt.truncate("1mo").value_counts()
+    tally.months.update({f"{month:%Y-%m}": count for month, count in months.iter_rows()})
     tally.count_kept({name: rows[KEPT + name].count() for name in config.keep})
     return rows
 

@@ -16,6 +16,14 @@ from geo_ray.posts.subjects import subjects_of
 
 NEWEST_POINTS = 300
 IS_TAGGED = pl.col("lat").is_not_null() | pl.col("region").is_not_null()
+# The text that these apps write repeats the geotag: "I'm at Leeds Station", "Just posted a photo @ Leeds".
+IS_CHECK_IN = (
+    pl.col("source")
+    .str.contains(
+        r"(?i)instagram|foursquare|swarm|untappd|gowalla|brightkite|yelp|flickr|picplz|ロケタッチ|今ココ|^path$"
+    )
+    .fill_null(False)
+)
 NO_LABELS = (
     "A label is a GPS point, a tagged town up to 150 km across, a table's `lat` and `lon`, or a `region` that "
     "names a town. With --regions prefectures or FILE.geojson, it must lie in one of those areas, or name one."

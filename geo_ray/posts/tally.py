@@ -1,7 +1,7 @@
 """What reading met: posts, notices, rejected lines and damaged files."""
 
 from collections import Counter
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -39,6 +39,7 @@ class Tally:
     zeroed_ids: int = 0
     causes: Counter[str] = field(default_factory=Counter)
     formats: Counter[str] = field(default_factory=Counter)  # posts and profiles
+    months: Counter[str] = field(default_factory=Counter)
     filled: Counter[str] = field(default_factory=Counter)  # the posts and profiles that have each visible field
     # The notices that cannot be sent to the post that they are about.
     deleted: list[str] = field(default_factory=list)
@@ -146,6 +147,10 @@ class Tallies:
     def rejected(self) -> list[dict]:
         listed = ((file.file, *own) for file in self.files for own in file.rejected)
         return [{"file": name + member, "line": line, "cause": cause} for name, member, line, cause in listed]
+
+    def in_brief(self) -> "Tallies":
+        """The counts alone, without the lists."""
+        return Tallies([replace(own, rejected=[], deleted=[], scrubbed=[]) for own in self.files])
 
     def shares_filled(self) -> dict[str, float]:
         """How often each visible field is there: in the posts or, if that is more, in the files of profiles."""

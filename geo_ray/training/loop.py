@@ -21,6 +21,7 @@ from geo_ray.shards import Block
 from geo_ray.training.checkpoints import Checkpoint
 
 Weights = dict[str, np.ndarray]
+Losses = Callable[[int, list[float]], None]
 SHUFFLED_ROWS = 32_768
 
 
@@ -35,6 +36,7 @@ class Lesson:
     sequence: str | None = None  # the column whose lengths should be alike in a batch
     after_epoch: Callable[[Any], None] | None = None  # is shown the network
     checkpoint: Checkpoint | None = None
+    note_losses: Losses = lambda first_step, losses: None  # is called in the driver, after each epoch
 
     @property
     def epochs(self) -> int:
@@ -72,11 +74,12 @@ def learn(
             torch.set_rng_state(saved["chance"][rank])
     batch_size = plan(lesson.schedule, lesson.examples).batch_size
     for epoch in range(saved["epochs"] if saved else 0, lesson.epochs):
+        losses = []
         for window in _windows(lesson, order):
             lengths = torch.tensor(window[lesson.sequence].list.len().to_list()) if lesson.sequence else None
             for rows in draw_batches(len(window), batch_size, order, lengths):
                 own = rows[rank % len(rows) :: workers].numpy()
-                step(to_batch(from_frame(window[own])))
+                losses.append(step(to_batch(from_frame(window[own]))))
                 seen += len(own)
         if checkpoint:
             is_due, chance = zip(*_of_all((checkpoint.is_due(saved_at), torch.get_rng_state()), workers), strict=True)
@@ -84,6 +87,7 @@ def learn(
                 state = {"weights": _trained(network), "step": step.state_dict(), "order": order.get_state()}
                 checkpoint.save({**state, "chance": chance, "epochs": epoch + 1})
                 saved_at = time.monotonic()
+        lesson.note_losses(step.taken - len(losses), [own.item() for own in losses])
         advance()
         if lesson.after_epoch:
             lesson.after_epoch(network)

@@ -14,7 +14,7 @@ from geo_ray.entities.linker import Linker
 from geo_ray.features.entity_tokens import entity_width
 from geo_ray.features.reading import Reading, in_batches
 from geo_ray.features.targets import place_labels
-from geo_ray.features.vocabulary import choose_vocabulary
+from geo_ray.features.vocabulary import NO_VOCABULARY, choose_vocabulary
 from geo_ray.places.distance import to_xyz
 from geo_ray.places.gazetteer import gazetteer
 from geo_ray.places.regions.atlas import site_rows
@@ -69,11 +69,11 @@ def fetch_bodies(configs: Iterable[Config]) -> dict[tuple[str, str], Body]:
 
 def _encode(prepared: Prepared, config: Config, body: Body) -> Materials:
     examples, areas, kind = prepared.having(FIT, CALIBRATION), prepared.areas, ENCODERS[config.encoder.kind]
-    vocabulary = choose_vocabulary(examples, kind.tokens, config.encoder) if kind.tokens else np.empty(0, np.uint64)
+    vocabulary, is_handle = choose_vocabulary(examples, kind.tokens, config.encoder) if kind.tokens else NO_VOCABULARY
     classes, class_of_town = (site_rows(areas), None) if areas else _city_classes(examples, config)
     linker = Linker(config.entities, prepared.kb) if config.uses_entities else None
     files, pretrained = body
-    blueprint = Blueprint(config.encoder, vocabulary, files, entity_width(linker))
+    blueprint = Blueprint(config.encoder, vocabulary, files, entity_width(linker), is_handle=is_handle)
     inputs_of = kind.inputs(blueprint)
 
     def inputs(rows: pl.DataFrame) -> pl.DataFrame:

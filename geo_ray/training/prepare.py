@@ -1,7 +1,7 @@
 """From posts to labelled examples, and the regions that they are labelled in."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import get_args
 
@@ -24,6 +24,7 @@ from geo_ray.posts.habits import HABITS
 from geo_ray.posts.holdout import CALIBRATION, DEV, FIT, UNLABELLED, draw, owners, roles
 from geo_ray.posts.labels import IS_TAGGED, NO_LABELS, labels_of
 from geo_ray.posts.subjects import by_unit, subjects_of
+from geo_ray.posts.tally import Tallies
 from geo_ray.posts.user_table import relabel
 from geo_ray.shards import Shards
 
@@ -44,7 +45,7 @@ class Prepared:
     known: pl.DataFrame  # the accounts of --known-users
     dev_is_given: bool
     kb: KnowledgeBase | None
-    filled: Mapping[str, float] = field(default_factory=dict)  # the share of the posts that have each field
+    tallies: Tallies = field(default_factory=lambda: Tallies([]))
 
     def having(self, *wanted: int, most: int | None = None) -> Shards:
         """The examples in these roles: all, or those of a fixed sample of users that comes to about `most`."""

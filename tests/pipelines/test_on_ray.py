@@ -28,6 +28,7 @@ from tests.helpers import (
     gps,
     read_output,
     same_rows,
+    scalars,
     scrub,
     tweet,
     write_geojson,
@@ -176,6 +177,7 @@ def test_training_on_kd_cells(tmp_path):
     row = locator.locate([{"user_location": "Recife", "lang": "pt"}]).iloc[0]
     assert row.region.startswith("cell-") and abs(row.lat + 8.05) < 1
     assert locator.model.training["dev"]["acc161"] > 50
+    assert len(scalars(tmp_path / "model")["loss/encoder without fold 2"]) >= QUICK["encoder.min_steps"]
     assert np.isin(locator.model.areas.lat, gazetteer().places.lat).all()
 
 

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 
+import geopandas
 import pandas as pd
 import polars as pl
 import pytest
@@ -38,6 +39,14 @@ def test_every_format_holds_the_same_rows(tmp_path, locate):
     rows = pd.read_csv(sheet).astype({"post_id": str}).sort_values("post_id")
     assert list(zip(rows.post_id, rows.region, rows.confidence, strict=True)) == expected
     assert sheet.read_bytes().startswith(b"\xef\xbb\xbf") and "東京都" in set(rows.region)
+
+
+def test_geopandas_opens_geoparquet(tmp_path):
+    archive = write_lines(tmp_path / "a.jsonl", synthetic_tweets(60))
+    locate_archive([str(archive)], str(tmp_path / "out"), geo_ray.load(format="geoparquet", min_confidence=0.3))
+    rows = geopandas.read_parquet(tmp_path / "out")
+    assert rows.crs.equals("OGC:CRS84") and len(rows) == 60 and 0 < rows.geometry.isna().sum() < 60
+    assert rows.geometry.x.equals(rows.lon) and rows.geometry.y.equals(rows.lat)
 
 
 def test_csv_that_no_sheet_holds_stays_in_parts(locate, monkeypatch):

@@ -11,7 +11,7 @@ from geo_ray.pipelines.sweep_folder import ABLATION, SweepFolder
 from geo_ray.posts.synthetic import synthetic_tweets
 from geo_ray.training import materials
 from geo_ray.training.grids import ablation_trials, grid_trials
-from tests.helpers import QUICK, TINY_FUSION, write_lines
+from tests.helpers import QUICK, TINY_FUSION, scalars, write_lines
 
 FUSION = load_config("fusion-wnut", settings={**TINY_FUSION, "encoder.epochs": 3, "train.dev_share": 0.3})
 
@@ -74,7 +74,9 @@ def test_a_sweep_prepares_once_resumes_and_leaves_its_best_model(tmp_path, archi
     best = geo_ray.load(out / "best")
     assert best.model.training["dev"]["accuracy"] == table["accuracy"].max() == table["accuracy"][done.best]
     assert best.model.encoder.config.learning_rate == 0.01
-    assert sorted(file.name for file in out.iterdir()) == ["_sweep.json", "best", "trials.csv"]
+    assert sorted(file.name for file in out.iterdir()) == ["_sweep.json", "best", "logs", "trials.csv", "trials.png"]
+    assert (out / "trials.png").read_bytes().startswith(b"\x89PNG")
+    assert scalars(out / f"logs/trial-{done.best}")["dev/accuracy"] == pytest.approx([table["accuracy"].max()])
 
     assert sweep(archive, str(out), FUSION, trials).table.equals(done.table) and len(launched) == 2
     with pytest.raises(geo_ray.UsageError, match="differs in: encoder"):
@@ -115,4 +117,4 @@ def test_ablation_finds_the_field_that_tells(tmp_path, archive):
     assert min(scores["only location"], scores["without name"]) > 20 + max(
         scores["only name"], scores["without location"]
     )
-    assert not (tmp_path / "out/best").exists()
+    assert not (tmp_path / "out/best").exists() and (tmp_path / "out/ablation.png").read_bytes().startswith(b"\x89PNG")

@@ -7,7 +7,7 @@ from geo_ray.pipelines.evaluate import evaluate_archive
 from geo_ray.posts.labels import labels_of
 from geo_ray.posts.records import read_records
 from geo_ray.posts.user_table import read_user_table
-from tests.helpers import QUICK, gps, tweet, write_lines
+from tests.helpers import QUICK, gps, place, tweet, write_lines
 
 NEW_YORK, CHICAGO, DENVER, SEATTLE = (40.71, -74.01), (41.85, -87.65), (39.74, -104.98), (47.61, -122.33)
 
@@ -58,6 +58,10 @@ def test_a_table_of_users_as_people_save_it(tmp_path, content):
 def test_a_doubtful_table_is_refused(tmp_path, content, message):
     with pytest.raises(geo_ray.UsageError, match=message):
         geo_ray.load(known_users=table(tmp_path, content))
+
+
+def test_a_tagged_city_is_itself_though_its_box_reaches_far_out(builtin):
+    assert builtin.locate([tweet(**place(3.73, -74.48, 4.84, -74.01, name="Bogotá, D.C."))]).city[0] == "Bogotá"
 
 
 def test_labels_replace_the_geotags(tmp_path):

@@ -1,11 +1,13 @@
 """The folder that `locate` writes: its parts, and the manifest of the run."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
+from geo_ray.errors import UsageError
 from geo_ray.pipelines.nightly.part_formats import ROWS_IN_A_SHEET, WRITERS, joined_csv
 from geo_ray.pipelines.out_folder import SUCCESS, OutFolder
 from geo_ray.posts.tally import Tallies
@@ -26,6 +28,15 @@ class Output:
         own_files = rf"part-\d{{5,}}\.({'|'.join(WRITERS)})|{RUNS}"
         return cls(OutFolder(location, MANIFEST, FORMAT, FORMAT_VERSION, own_files), format)
 
+    @staticmethod
+    def manifest_in(location: Location) -> dict[str, Any]:
+        """For a reader, to whom other files in the folder are no concern."""
+        with suppress(ValueError, TypeError, KeyError):
+            manifest = json.loads((location / MANIFEST).read_if_there() or b"")
+            if manifest["format"] == FORMAT and manifest["version"] <= FORMAT_VERSION:
+                return manifest
+        raise UsageError(f"{location} is not a folder that `geo-ray locate` wrote, in this release or an earlier one.")
+
     def previous(self, request: dict[str, Any]) -> dict[str, Any] | None:
         """The manifest, as today's format has it. What format 1 does not say is taken to be as in `request`."""
         if (found := self.folder.previous()) and found["version"] == 1:
@@ -43,7 +54,8 @@ class Output:
 
     def draft(self, bucket: int, rows: pl.DataFrame) -> pl.DataFrame:
         """Returns the part's name and size, beside its rows by source and resolution."""
-        name, content = f"part-{bucket:05}.{self.format}", WRITERS[self.format](rows)
+        suffix, write = WRITERS[self.format]
+        name, content = f"part-{bucket:05}.{suffix}", write(rows)
         self.folder.draft(name).write_bytes(content)
         counts = rows.group_by("source", "resolution").agg(rows=pl.len().cast(pl.Int64))
         part = pl.DataFrame({BUCKET: bucket, "part": name, "size": len(content)})
