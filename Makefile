@@ -3,14 +3,19 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: demo test lint clean
+.PHONY: demo test lint clean chromium
 
 demo: .venv/.installed
 	$(BIN)/geo-ray demo
 
 # With more threads than cores, torch spends its time waiting.
-test: .venv/.installed
+test: .venv/.installed chromium
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+# For the tests of the pages, which are skipped without it.
+chromium:
+	@command -v chromium >/dev/null || { apt-get update -qq && apt-get install -qq --no-install-recommends chromium; } \
+		>/dev/null 2>&1 || echo "Chromium could not be installed, so the pages are not tested in a browser."
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

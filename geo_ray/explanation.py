@@ -53,7 +53,9 @@ def explain(
     named = {"place": _titles(belief.place, scorer), "level": RESOLUTIONS.replace("none", "world")[level.astype(int)]}
     listed = pl.DataFrame({**named, "belief": belief.share, **support}).sort("belief", descending=True).head(top)
     pieces = {"kind": np.array(KINDS)[evidence.kind], "place": _titles(evidence.place, scorer)}
-    heard = pl.DataFrame({**pieces, "weight": evidence.weight, "contacts": evidence.people})
+    heard = pl.DataFrame({**pieces, "weight": evidence.weight, "contacts": evidence.people}).filter(
+        pl.col("weight") > 0
+    )
     tables = listed, heard, *_attended(scorer, user, posts, top)
     rounded = (own.with_columns(pl.selectors.float().cast(pl.Float64).round(4)).to_pandas() for own in tables)
     return Explanation(answer, *rounded)

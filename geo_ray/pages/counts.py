@@ -10,6 +10,8 @@ from geo_ray.places.gazetteer import gazetteer
 from geo_ray.places.tables import COUNTRY, STATE, TOWN
 
 FEWEST_USERS = 5
+# Of one level. It bounds the page's size, and only an archive of millions reaches it.
+MOST_PLACES = 20_000
 # The slider's settings are the least confidences 0, 0.1 and so on.
 STEPS = 10
 STEP = (pl.col("confidence") * STEPS + 1e-6).floor().clip(0, STEPS - 1).cast(pl.Int8).alias("step")
@@ -33,7 +35,10 @@ def by_step(rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
     """For each group that has enough users: SUMMED as lists, of what each step keeps for as long as it has enough."""
     rows = condensed(rows.drop_nulls(keys[-1]), keys)
     groups = rows.drop_nulls("user").group_by(keys).agg(users=pl.len(), last=pl.min("step"))
-    groups = groups.filter(pl.col("users") == FEWEST_USERS).sort(keys).with_row_index("group")
+    groups = groups.filter(pl.col("users") == FEWEST_USERS)
+    sizes = rows.group_by(keys).agg(size=pl.sum("n"))
+    largest = groups.join(sizes, keys, nulls_equal=True).sort(-pl.col("size"), *keys).head(MOST_PLACES)
+    groups = largest.sort(keys).with_row_index("group")
     rows = rows.join(groups, keys, nulls_equal=True)
     kept = (pl.Series(own.name, _kept(rows["group"], rows["step"], own, len(groups))) for own in rows.select(SUMMED))
     return groups.with_columns(kept).select(*keys, SUMMED.as_expr().arr.to_list().list.head(pl.col("last") + 1))

@@ -24,6 +24,8 @@ def render(title: str, about: str, data: dict[str, Any], figures: str = "") -> b
     static = files("geo_ray.pages") / "static"
     script = "\n".join((static / f"{name}.js").read_text("utf-8") for name in ("tables", "places", "map", "page"))
     whole = {**data, "steps": STEPS, "fewest": FEWEST_USERS, **_map(data)}
+    # By column, which is half the size.
+    whole["places"] = {name: [own[name] for own in data["places"]] for name in next(iter(data["places"]), ())}
     page = Template((static / "page.html").read_text("utf-8")).substitute(
         generator=GENERATOR,
         title=html.escape(title),

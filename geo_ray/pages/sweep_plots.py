@@ -43,12 +43,11 @@ def plot_of_ablation(table: pl.DataFrame, metric: str) -> bytes:
         titles = {"only": "One field alone", "without": "All fields but one"}
         for axes, (which, title) in zip(figure.subplots(1, 2, sharex=True, sharey=True), titles.items(), strict=True):
             own = [scores.get(f"{which} {field}", math.nan) for field in fields]
-            axes.bar_label(
-                axes.barh(fields, own, 0.7, color=BLUE), fmt="{:.1f}", padding=-24, color="white", fontsize=8
-            )
+            axes.bar_label(axes.barh(fields, own, 0.7, color=BLUE), fmt="{:.1f}", padding=5, fontsize=8)
             if "full" in scores:
-                axes.axvline(scores["full"], color=ORANGE, linewidth=1.2)
+                axes.axvline(scores["full"], color=ORANGE, linewidth=1.2, zorder=0.9)
             axes.set(title=title, xlabel=_LABELS[metric], ylim=(len(fields) - 0.4, -0.6))
+            axes.margins(x=0.14)
             axes.grid(axis="y", visible=False)
         figure.supxlabel("On the dev users. The orange line is the full model.", fontsize="medium")
         return as_png(figure)

@@ -1,6 +1,7 @@
 """The files that an input names, each with a stamp that changes when it does."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,9 @@ from geo_ray.posts.personal_files import companions, without_extras
 from geo_ray.storage import Location
 
 STATE_FOLDER = "_geo-ray-state"
+_CLUTTER = re.compile(
+    r"(?i)(readme|licen[cs]e)(\.(md|txt|rst|pdf))?|twarc\.log|thumbs\.db|desktop\.ini|.+\.(md5|sha\d+)"
+)
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,8 @@ def companions_of(file: Location) -> list[Location]:
 
 
 def is_hidden(path: str) -> bool:
-    return any(part.startswith((".", "_", "~$")) for part in path.split("/"))
+    parts = path.split("/")
+    return any(part.startswith((".", "_", "~$")) for part in parts) or bool(_CLUTTER.fullmatch(parts[-1]))
 
 
 def _matches(pattern: str) -> Iterator[tuple[Location, dict[str, Any]]]:

@@ -34,7 +34,7 @@ def _drafts(records: Any, config: InputConfig, tally: Tally) -> Iterable[pl.Data
     if isinstance(records, pa.Table | pl.DataFrame):
         frame = pl.DataFrame(records)
         if not service_json.are_from_a_service(frame.head(SAMPLE_RECORDS).to_dicts(), config):
-            return [draft_frame(frame, 1, require_columns(frame.columns, config, tally.file), tally)]
+            return [draft_frame(frame, 1, require_columns(frame.columns, config, tally), tally)]
         records = frame.to_dicts()
     elif hasattr(records, "to_dict"):
         records = records.astype(object).where(records.notna(), None).to_dict("records")

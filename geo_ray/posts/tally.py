@@ -26,6 +26,7 @@ class Tally:
     kept: dict[str, int] = field(default_factory=dict)  # the posts that have each column of --keep
     rejected: list[Rejection] = field(default_factory=list)
     damage: str | None = None
+    hint: str | None = None  # options for the columns of a table that look like ours
     # The rest add up.
     lines: int = 0
     posts: int = 0
@@ -71,6 +72,7 @@ class Tally:
 
     def _add(self, other: "Tally") -> None:
         self.count_kept(other.kept)
+        self.hint = self.hint or other.hint
         for name in _ADDED:
             total = getattr(self, name)
             total += getattr(other, name)
@@ -90,7 +92,7 @@ class Tally:
             )
 
 
-_ADDED = [own.name for own in fields(Tally) if own.name not in ("file", "start", "kept", "rejected", "damage")]
+_ADDED = [own.name for own in fields(Tally) if own.name not in ("file", "start", "kept", "rejected", "damage", "hint")]
 
 
 @dataclass
@@ -171,6 +173,8 @@ class Tallies:
                 f"In {doubtful.file}, {seen}. A spreadsheet does that: it zeroes all digits after the 15th. "
                 "Every post was kept, but the ids may not be the real ones. Export the data again with ids as text."
             )
+        if hinted := next((own for own in self.files if own.hint and own.posts), None):
+            notes.append(f"{hinted.file} has columns that were not read. If they mean what they seem to: {hinted.hint}")
         for name in sorted({name for file in self.files for name in file.kept}):
             if not any(file.kept.get(name) for file in self.files):
                 notes.append(f"No post has `{name}`, so that column is empty.")

@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 from pathlib import Path
@@ -40,14 +41,15 @@ def test_every_format_gives_one_page_with_no_id_in_it(tmp_path, by):
         locate_archive([str(archive)], str(tmp_path / "out"), geo_ray.load(by=by, format=format), replace=True)
         pages.add(page_of(tmp_path / "out", tmp_path))
     (page,) = pages
-    assert '"Chicago"' in page and not re.search(r"1000000\d{3}", page) and len(page) < 500_000
+    assert '"United States"' in page and not re.search(r"1000000\d{3}", page) and len(page) < 500_000
 
 
 @pytest.mark.parametrize(
     "folder", sorted((Path(__file__).parents[1] / "stored").glob("output-*")), ids=lambda own: own.name
 )
 def test_a_stored_output_has_a_page(tmp_path, folder):
-    assert '"n":[20,20,20,20,20,20,20,20,20,20],"name":"Leeds"' in page_of(folder, tmp_path)
+    places = json.loads(re.search('type="application/json">(.*)</script>', page_of(folder, tmp_path))[1])["places"]
+    assert places["n"][places["name"].index("Leeds")] == [20] * STEPS
 
 
 def test_nothing_but_a_page_is_written_over(tmp_path):

@@ -181,7 +181,7 @@ def test_a_personal_archive_in_a_tar(tmp_path):
 @pytest.mark.parametrize("bundle", [tar, zipped, lambda members: gzip.compress(tar(members))])
 def test_a_bundle_names_the_member_that_a_bad_line_is_in(tmp_path, bundle, split_bytes):
     members = {
-        "README": b"Grabbed in 2017",
+        "notes": b"Grabbed in 2017",
         "00/a.json.bz2": bz2.compress(as_lines([tweet(1), tweet(2)])),
         "00/._a.json.bz2": b"\0\5\0\0\0\0",
         "01/b.json": as_lines([tweet(3), b"oops\n"]),
@@ -191,7 +191,7 @@ def test_a_bundle_names_the_member_that_a_bad_line_is_in(tmp_path, bundle, split
     members["d.tar"] = tar({"e": as_lines([tweet(5)])})
     posts, tallies = read_content(tmp_path, bundle(members), split_bytes=split_bytes)
     assert posts["post_id"].to_list() == ["1", "2", "3", "4", "5"]
-    assert sorted(rejected(tallies)) == [("posts/01/b.json", 2), ("posts/README", 1)]
+    assert sorted(rejected(tallies)) == [("posts/01/b.json", 2), ("posts/notes", 1)]
     assert [own.name for own in tmp_path.parent.glob("c.csv")] == []
 
 

@@ -92,6 +92,15 @@ def test_columns_are_mapped_and_rows_without_ids_get_one(tmp_path):
     assert "ann" not in posts["user_id"][0].lower()
 
 
+def test_columns_that_look_like_ours_are_suggested_and_never_taken(tmp_path):
+    file = written(tmp_path, "Tweet ID,Username,Tweet,Location\n1,ann,hi,Leeds\n")
+    rest = "--column 'id=Tweet ID' --column user_handle=Username --column user_location=Location"
+    with pytest.raises(UsageError, match=f"Perhaps: --column text=Tweet {rest}$"):
+        read(file)
+    posts, tallies = read(file, columns={"text": "Tweet"})
+    assert posts["user_location"].item() is None and tallies.warnings()[0].endswith(rest)
+
+
 def test_one_column_is_not_cut_at_its_commas(tmp_path):
     posts, _ = read(written(tmp_path, 'user_location\nParis, TX\n"London, ON"\n'))
     assert posts["user_location"].to_list() == ["Paris, TX", "London, ON"]

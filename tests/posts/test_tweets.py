@@ -109,7 +109,12 @@ def test_another_encoding_is_named_and_then_read(tmp_path):
 def test_folders_skip_clutter_and_count_a_repeated_tweet_once(tmp_path):
     write_lines(tmp_path / "a.jsonl", [tweet(1), tweet(2)])
     write_lines(tmp_path / "deeper/b.jsonl", [b"\xef\xbb\xbf", tweet(2), tweet(3), tweet(3, user="8")])
-    for clutter, content in {".DS_Store": b"\0\0\0\1", "_SUCCESS": b"x", "empty.jsonl": b""}.items():
+    for clutter, content in {
+        ".DS_Store": b"\0\0\0\1",
+        "_SUCCESS": b"x",
+        "README.txt": b"Mine",
+        "empty.jsonl": b"",
+    }.items():
         write_lines(tmp_path / clutter, [content])
     assert read(tmp_path)[0]["post_id"].to_list() == ["1", "2", "3", "3"]
     assert len(read(tmp_path / "*.jsonl")[0]) == 2

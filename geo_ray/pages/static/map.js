@@ -109,7 +109,7 @@ class PlaceMap {
   }
 
   radius(count) {
-    const largest = Math.min(this.width / 45 + 4, 190 / Math.cbrt(this.entries.length || 1) + 2);
+    const largest = Math.min(this.width / 60 + 4, 190 / Math.cbrt(this.entries.length || 1) + 2);
     return Math.max(largest * Math.sqrt(count / this.most), 1.5);
   }
 
@@ -143,7 +143,9 @@ class PlaceMap {
 
   labels(marks) {
     const taken = [];
-    for (const { entry, x, y } of marks.slice(0, 80)) {
+    for (const [rank, { entry, x, y }] of marks.slice(0, 80).entries()) {
+      const covers = (own) => !entry.shape && Math.hypot(own.x - x, own.y - y) < this.radius(own.entry.n);
+      if (marks.slice(0, rank).some(covers)) continue;
       const name = entry.name.length > 24 ? entry.name.slice(0, 23) + "…" : entry.name;
       const half = [...name].reduce((sum, letter) => sum + (letter > "\u2e80" ? 6 : 3.3), 4);
       const above = entry.shape ? y + 4 : y - this.radius(entry.n) - 3;

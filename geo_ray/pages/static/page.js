@@ -1,6 +1,8 @@
 // The page: the slider and the buttons choose what the map and the tables show.
 
 const data = JSON.parse($("data").textContent);
+const columns = Object.entries(data.places);
+data.places = (data.places.name ?? []).map((_, at) => Object.fromEntries(columns.map(([name, own]) => [name, own[at]])));
 const levels = [
   ...(data.areas.length ? [{ name: "Areas", one: "Area", places: data.areas, depth: 0 }] : []),
   ...[["Countries", "Country"], ["Regions", "Region"], ["Cities", "City"]].map(([name, one], depth) => (

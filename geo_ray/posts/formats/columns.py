@@ -1,12 +1,14 @@
 """Find our columns under the headers of a user's table."""
 
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 
 from geo_ray.config import InputConfig
 from geo_ray.errors import NotPosts, UsageError
 from geo_ray.posts.formats import twarc_csv
 from geo_ray.posts.schema import KEPT, PROFILE, TABLE_COLUMNS
+from geo_ray.posts.tally import Tally
 
 # A title and notes may stand above the header.
 HEADER_WITHIN_ROWS = 30
@@ -18,18 +20,18 @@ _OF_USERS = {
     **{name: f"user_{name}" for name in ("location", "name", "utc_offset")},
     "time_zone": "user_timezone",
 }
-_OF_POSTS = {
-    "text",
-    "fulltext",
-    "body",
-    "content",
-    "rawcontent",
-    "tweet",
-    "tweettext",
-    "message",
-    "post",
-    "postid",
-    "tweetid",
+_TEXTS = {"text", "fulltext", "body", "content", "rawcontent", "tweet", "tweettext", "message", "post"}
+_OF_POSTS = {*_TEXTS, "postid", "tweetid"}
+# What other headers may mean. A `location` could as well be the post's own place, so these are only ever suggested.
+_LIKELY = {
+    "text": _TEXTS,
+    "id": {"idstr", "tweetid", "statusid"},
+    "user_id": {"authorid", "accountid", "uid"},
+    "user_handle": {"username", "screenname", "handle", "user", "author"},
+    "created_at": {"date", "datetime", "timestamp", "created", "postedat"},
+    "lang": {"language"},
+    "user_location": {"location", "profilelocation", "authorlocation"},
+    "user_description": {"bio", "description", "userbio"},
 }
 _NAMES_A_USER = {"userid", "authorid", "userhandle", "handle", "username", "screenname"}
 
@@ -57,21 +59,34 @@ def find_columns(header: Sequence[str], config: InputConfig) -> dict[str, int]:
     return found if found.keys() & config.needs else {}
 
 
-def require_columns(header: Sequence[str], config: InputConfig, file: str) -> dict[str, int]:
-    found, plain = find_columns(header, config), list(map(plain_header, header))
+def require_columns(header: Sequence[str], config: InputConfig, tally: Tally) -> dict[str, int]:
+    file, found, plain = tally.file, find_columns(header, config), list(map(plain_header, header))
     has = f"It has: {', '.join(name[:30] for name in header[:30])}."
     position = dict.fromkeys(plain, 0)
     for theirs in _mapped(position, config).values():
         if plain_header(theirs) not in position:
             raise NotPosts(f"{file} has no column `{theirs}`. {has}")
+    likely = _likely_options(header, found, config)
     if not found:
-        raise NotPosts(f"{file} {config.lack.format(has=has)}")
+        raise NotPosts(f"{file} {config.lack.format(has=has)}" + (f"\nPerhaps: {likely}" if likely else ""))
+    tally.hint = likely or None
     # twarc-csv has both `author_id` and `author.id`.
     twins = {"authorid"} if _is_twarc_csv(position, config) else set()
     for ours, at in found.items():
         if plain.count(plain[at]) > 1 and plain[at] not in twins:
             raise UsageError(f"{file} has two columns that could be `{ours.removeprefix(KEPT)}`. Rename one.")
     return found
+
+
+def _likely_options(header: Sequence[str], found: Mapping[str, int], config: InputConfig) -> str:
+    if config.needs != InputConfig.needs:
+        return ""
+    # `username` passes for `user_name`, but is mostly a handle.
+    used = {at for ours, at in found.items() if ours != "user_name" and not ours.startswith(KEPT)}
+    unused = [name for at, name in enumerate(header) if at not in used]
+    lacking = (ours for ours in _LIKELY if ours not in found and not (ours == "user_handle" and "user_id" in found))
+    guesses = {ours: [name for name in unused if plain_header(name) in _LIKELY[ours]] for ours in lacking}
+    return " ".join(f"--column {shlex.quote(f'{ours}={names[0]}')}" for ours, names in guesses.items() if names)
 
 
 def _mapped(position: Mapping[str, int], config: InputConfig) -> dict[str, str]:

@@ -37,7 +37,7 @@ def read(split: Split, config: InputConfig, tally: Tally) -> Iterator[pl.DataFra
     widest = max(options[: len(SEPARATORS)], key=lambda option: len(option[2]))
     best = max(options, key=lambda option: (len(find_columns(option[2], config)), -option[0], len(option[2])))
     at, separator, header = best if find_columns(best[2], config) else widest
-    columns = require_columns(header, config, split.name)
+    columns = require_columns(header, config, tally)
 
     cells = {ours: pl.col(str(number)).str.strip_chars_start(" ") for ours, number in columns.items()}
     # Files that were joined end to end have the header again.

@@ -33,7 +33,7 @@ def drafts(blocks: Iterable[Lines], config: InputConfig, tally: Tally) -> Iterat
             continue
         header |= {key: None for keys in dict.fromkeys(map(tuple, records.values())) for key in keys}
         keys, sound = list(header), list(records)
-        columns = require_columns(keys, config, tally.file)
+        columns = require_columns(keys, config, tally)
         cells = {ours: [as_text(record.get(keys[at])) for record in records.values()] for ours, at in columns.items()}
         table = pl.DataFrame(cells, dict.fromkeys(cells, pl.String))
         yield draft_cells(table.with_columns(line=block.numbers[sound], row=block.rows[sound]), tally)

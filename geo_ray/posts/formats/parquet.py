@@ -24,7 +24,7 @@ def read(split: Split, config: InputConfig, tally: Tally) -> Iterator[pl.DataFra
         with decompressed(split.file) as stream:
             file = ParquetFile(stream)
             header = file.schema_arrow.names
-            names = {ours: header[at] for ours, at in require_columns(header, config, split.name).items()}
+            names = {ours: header[at] for ours, at in require_columns(header, config, tally).items()}
             for batch in file.iter_batches(BATCH_ROWS, columns=list(set(names.values()))):
                 columns = {ours: batch.schema.names.index(name) for ours, name in names.items()}
                 yield draft_frame(pl.DataFrame(batch), tally.lines + 1, columns, tally)

@@ -33,7 +33,7 @@ def read(split: Split, config: InputConfig, tally: Tally) -> Iterator[pl.DataFra
         raise UsageError(f"{split.name} is not an Excel workbook, or is a damaged one.") from error
     headed = [(sheet, *_header(sheet, config)) for sheet in sheets if len(sheet)]
     for sheet, at, header in [found for found in headed if find_columns(found[2], config)] or headed[:1]:
-        columns = require_columns(header, config, split.name)
+        columns = require_columns(header, config, tally)
         yield draft_frame(sheet[at + 1 :], tally.lines + at + 2, columns, tally)
         tally.lines += len(sheet)
 
