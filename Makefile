@@ -3,14 +3,18 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: demo test lint clean chromium
+.PHONY: demo test test-slow lint clean chromium
 
 demo: .venv/.installed
 	$(BIN)/geo-ray demo
 
 # With more threads than cores, torch spends its time waiting.
 test: .venv/.installed chromium
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup -m "not slow"
+
+# The four longest on Ray. Run them after a change to training or to the jobs.
+test-slow: .venv/.installed
+	$(BIN)/pytest -m slow
 
 # For the tests of the pages, which are skipped without it.
 chromium:

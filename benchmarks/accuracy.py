@@ -53,6 +53,8 @@ CASES = [
     ("geotext-known-users", "geotext", "--alone"),
     ("geotext-min-3", "geotext", ""),
     ("geotext-no-graph", "geotext", ""),
+    ("world-2020-shared", "world-2020", ""),
+    ("geotext-shared", "geotext", ""),
 ]
 
 
@@ -87,6 +89,8 @@ def main() -> None:
     data, models = arguments.data, arguments.models
     for model, (corpus, options) in MODELS.items():
         print(f"Training {model}: {train(data, corpus, models / model, options)}", flush=True)
+    for model in "world-2020", "geotext":
+        measure([*GEO_RAY, "share", str(models / model), "--out", str(models / f"{model}-shared"), "--replace"])
     print(f"\n| model | scored on | options | {' | '.join(FIGURES)} |\n|{' --- |' * (3 + len(FIGURES))}")
     for model, corpus, options in CASES:
         figures = evaluate(data, corpus, None if model == "built-in" else models / model, options)

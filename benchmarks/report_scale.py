@@ -50,6 +50,4 @@ if __name__ == "__main__":
     for rows in 10**6, 10**7:
         write_output(work / "located", rows)
         cost = measure(["geo-ray", "report", str(work / "located"), "--out", str(page := work / f"{rows}.html")])
-        print(
-            f"{rows:,} rows: {cost.seconds:.1f} s, {cost.gigabytes:.2f} GB, a page of {page.stat().st_size / 1e6:.1f} MB"
-        )
+        print(f"{rows:,} rows: {cost.seconds:.1f} s, {cost.gigabytes:.2f} GB, page {page.stat().st_size / 1e6:.1f} MB")

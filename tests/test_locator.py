@@ -137,7 +137,8 @@ def test_any_post_gets_one_answer_whatever_is_beside_it(trained, posts):
 
 
 def test_a_model_holds_no_pickle_handle_or_text(model_folder):
-    assert {file.suffix for file in model_folder.iterdir()} <= {".json", ".safetensors", ".parquet", ""}
+    kinds = {file.suffix for file in model_folder.iterdir() if "tfevents" not in file.name}
+    assert kinds <= {".json", ".safetensors", ".parquet", ".md", ""}
     content = b"".join(file.read_bytes() for file in model_folder.iterdir())
     assert b"synthetic_" not in content and b"coffee" not in content
 

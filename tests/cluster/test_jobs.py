@@ -38,6 +38,7 @@ def upload(bucket, tweets, first=0, files=2):
         (bucket / f"in/{first + number}.jsonl").write_bytes(as_lines(tweets[number::files]))
 
 
+@pytest.mark.slow
 def test_train_outlives_a_worker_and_tune_and_locate_follow(cluster, bucket):
     """Some of the fusion network's fields are empty here, which DDP must bear."""
     upload(bucket, TWEETS[:4000])
@@ -73,6 +74,7 @@ def test_a_failure_is_a_failed_job(cluster, bucket):
 
 
 @pytest.mark.skipif(not CAN_MOUNT, reason="the nodes cannot be given folders of their own")
+@pytest.mark.slow
 def test_an_output_that_only_the_head_sees_is_refused(cluster, bucket):
     upload(bucket, TWEETS[:10])
     status, said = cluster.run("locate", f"{bucket}/in", "--out", "only-here")

@@ -30,7 +30,7 @@ def texts(*written):
 def encoded(records, known=None, **settings):
     """With a vocabulary that holds every token of `known`, or else of the records."""
     if settings:
-        vocabulary = choose_vocabulary(LocalShards([subjects(records)]), fusion_tokens, EncoderConfig(**settings))
+        vocabulary, _ = choose_vocabulary(LocalShards([subjects(records)]), fusion_tokens, EncoderConfig(**settings))
     else:
         vocabulary = np.unique(np.concatenate([uses.token for uses in fusion_tokens(subjects(known or records))]))
     return to_frame(FusionVocabulary(vocabulary)(Reading(subjects(records)))).to_dict(as_series=False)
@@ -92,7 +92,7 @@ def test_the_bag_keeps_no_word_of_fewer_than_three_users():
         return read_records([{"user_id": user, "text": text} for user, text in rows], InputConfig())
 
     pieces = [posts(*[("1", "common secret")] * 5), posts(("2", "common secret"), ("3", "common"))]
-    vocabulary = choose_vocabulary(LocalShards(pieces, buckets=3), bag_tokens, EncoderConfig())
+    vocabulary, _ = choose_vocabulary(LocalShards(pieces, buckets=3), bag_tokens, EncoderConfig())
     assert vocabulary.tolist() == bag_tokens(posts(("9", "common")))[3].token.tolist()
 
 

@@ -202,6 +202,7 @@ def test_a_knowledge_base_is_the_same_on_ray_and_a_cut_dump_is_named(tmp_path):
         build("ray")
 
 
+@pytest.mark.slow
 def test_the_transformer_trains_on_two_workers_and_links_on_ray(tmp_path, tiny_bert, kb_folder):
     # Most batches have no entity, and so nothing for the projection to learn from.
     plain = [{"id": f"p{number}", "text": f"雪だ{number}", "region": "沖縄県"} for number in range(60)]

@@ -96,6 +96,7 @@ def test_early_stopping_ends_the_trials_that_fall_behind(tmp_path, archive):
 
 
 @pytest.mark.usefixtures("cluster")
+@pytest.mark.slow
 def test_the_default_model_is_swept_with_its_data_on_ray(tmp_path, archive):
     config = load_config(settings={**QUICK, "runtime.engine": "ray"})
     done = sweep(archive, str(tmp_path / "out"), config, grid(tmp_path, "graph.enabled = [false, true]"))

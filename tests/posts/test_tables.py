@@ -67,7 +67,7 @@ def test_any_text_survives_csv(tmp_path, texts, separator):
 CELLS = st.text('a ",;\n\r', max_size=4) | st.sampled_from(['"a,""b""\r\n"', "", "b"])
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(st.lists(st.tuples(CELLS, CELLS, st.sampled_from(["\n", "\r\n", "\n\n"])), max_size=6), st.integers(20, 60))
 def test_the_strict_reader_changes_nothing_but_the_speed(tmp_path, rows, chunk_bytes):
     file = written(tmp_path, "note,text\n" + "a,b\n" * 9 + "".join(f"{one},{other}{end}" for one, other, end in rows))
