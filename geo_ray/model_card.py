@@ -26,7 +26,7 @@ def model_card(manifest: Mapping[str, Any]) -> str:
 def _data(training: Mapping[str, Any], unit: str) -> Iterator[str]:
     yield f"- It was trained on {training['examples']:,} labelled {unit}s."
     if data := training.get("data"):
-        dates = f", from {data['months'][0]} to {data['months'][-1]}" if data["months"] else ""
+        dates = f", from {' to '.join(dict.fromkeys(data['months']))}" if data["months"] else ""
         yield f"- The input had {data['posts']:,} posts ({', '.join(data['formats'])}){dates}."
         yield (
             "- Its fields were filled: "

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from geo_ray import UsageError
 from geo_ray.posts import splits
 from geo_ray.posts.formats import delimited
-from tests.helpers import read
+from tests.helpers import read, tweet, write_lines
 
 TABLE = pl.DataFrame(
     {
@@ -99,6 +99,25 @@ def test_columns_that_look_like_ours_are_suggested_and_never_taken(tmp_path):
         read(file)
     posts, tallies = read(file, columns={"text": "Tweet"})
     assert posts["user_location"].item() is None and tallies.warnings()[0].endswith(rest)
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"meta": {"a": 1}, "errors": []},
+        {"author": "ann"},
+        {"author_id": "7", "Region": "Leeds"},
+        {"data": {"id": "1", "username": "a"}, "parent": tweet(2), "tweet": {"a": 1}, "info": {"a": 1}},
+    ],
+)
+def test_a_json_table_is_not_taken_for_a_services_posts(tmp_path, more):
+    posts, tallies = read(write_lines(tmp_path / "a", [{"id": "1", "text": "hi", **more}]))
+    assert posts["post_id", "text"].rows() == [("1", "hi")] and tallies.counted("formats") == {"JSON table": 1}
+
+
+def test_a_mapped_location_does_not_make_a_table_one_of_users(tmp_path):
+    posts, _ = read(written(tmp_path, "id,user_name,location\n1,Ann,Leeds\n"), columns={"user_location": "location"})
+    assert posts["post_id", "user_id"].rows() == [("1", None)]
 
 
 def test_one_column_is_not_cut_at_its_commas(tmp_path):

@@ -46,7 +46,7 @@ def find_columns(header: Sequence[str], config: InputConfig) -> dict[str, int]:
         raise UsageError(f"--column cannot set `{min(unknown)}`. It sets {', '.join(TABLE_COLUMNS)}.")
     position = {plain_header(name): at for at, name in reversed(list(enumerate(header)))}
     synonyms, mapped, known = config.synonyms, _mapped(position, config), list(TABLE_COLUMNS)
-    if _lists_users(position, config) and "userlocation" not in position:
+    if _lists_users(position, config) and plain_header(mapped.get("user_location", "user_location")) not in position:
         synonyms, known = {**synonyms, **_OF_USERS}, [name for name in known if name not in ("id", "created_at")]
     elif _is_twarc_csv(position, config):
         synonyms = {**synonyms, **twarc_csv.COLUMNS}

@@ -63,4 +63,6 @@ def owner_of(split: Split, config: InputConfig) -> dict[str, str | None]:
     return {name: as_text(field_at(found, path.split("."))) for name, path in _OF_THE_OWNER.items()}
 
 
-ENTRIES = Dialect("tweets.js", Entry, lambda record: has_object(record, "tweet"), any_of("tweet"), _drafts, "tweet")
+ENTRIES = Dialect(
+    "tweets.js", Entry, lambda own: has_object(own, "tweet") and "text" not in own, any_of("tweet"), _drafts, "tweet"
+)

@@ -8,6 +8,7 @@ import polars as pl
 
 from geo_ray.config import InputConfig
 from geo_ray.posts.formats import bluesky, gnip, mastodon, personal_archive, stream_notices, twitter_v1, twitter_v2
+from geo_ray.posts.formats.columns import plain_header
 from geo_ray.posts.formats.dialect import Dialect, has_object
 from geo_ray.posts.formats.edits import with_earlier_versions_deleted
 from geo_ray.posts.formats.json_columns import parse_columns
@@ -15,7 +16,7 @@ from geo_ray.posts.formats.json_records import is_in_lines, records_of, sample_r
 from geo_ray.posts.formats.json_values import as_text, decode_records, encode, field_at
 from geo_ray.posts.geotags import with_best_point
 from geo_ray.posts.lines import Lines
-from geo_ray.posts.schema import KEPT, STATED, TABLE_COLUMNS, Kind, completed
+from geo_ray.posts.schema import GEOTAG, KEPT, STATED, TABLE_COLUMNS, Kind, completed
 from geo_ray.posts.splits import Split
 from geo_ray.posts.tally import Tally
 
@@ -36,7 +37,8 @@ DIALECTS = (
 ENVELOPES = "statuses", "results", "tweets", "data", "posts", "feed", "records", "thread", "parent", "post", "replies"
 AUTHORS = "user", "author", "actor", "account"
 USUAL_POST_BYTES, SAMPLE_BYTES = 5000, 1 << 14
-_OF_A_TABLE = {"user_id", "user_location", "lat"}
+# Our columns that no service has at the top of a post.
+_OF_A_TABLE = *(name for name in TABLE_COLUMNS if name.startswith("user_")), *GEOTAG, "latitude"
 
 
 def recognises(head: bytes, config: InputConfig) -> bool:
@@ -44,8 +46,10 @@ def recognises(head: bytes, config: InputConfig) -> bool:
 
 
 def are_from_a_service(sample: list[dict], config: InputConfig) -> bool:
+    headers = set(map(plain_header, (*_OF_A_TABLE, *config.columns.values())))
+
     def is_a_row(record: dict) -> bool:
-        return bool(record.keys() & {*_OF_A_TABLE, *config.columns.values()}) and not has_object(record, *AUTHORS)
+        return not has_object(record, *AUTHORS) and any(plain_header(str(key)) in headers for key in record)
 
     return any(dialect for record in sample if not is_a_row(record) for dialect, _ in _opened(record))
 
@@ -99,7 +103,7 @@ def _dialect_of(record: dict) -> Dialect | None:
 def _opened(record: dict) -> Iterator[tuple[Dialect | None, dict]]:
     """The record itself, or those that it wraps."""
     wrapped = [own for key in ENVELOPES if isinstance(own := record.get(key), dict | list)]
-    if (dialect := _dialect_of(record)) or not wrapped:
+    if (dialect := _dialect_of(record)) or not wrapped or record.get("text") is not None:
         yield dialect, record
         return
     for own in wrapped:

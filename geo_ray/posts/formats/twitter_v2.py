@@ -99,12 +99,14 @@ _RELATIONS = "retweeted", "quoted"
 
 
 def _is_flattened(record: dict) -> bool:
-    is_by_a_stranger = has_object(record, "author") and not record["author"].get("id")
+    is_by_a_stranger = record.get("author") and not (has_object(record, "author") and record["author"].get("id"))
     return bool(record.get("id") and "text" in record and any(map(record.get, _OF_A_TWEET))) and not is_by_a_stranger
 
 
 def _is_response(record: dict, shape: type) -> bool:
     data = record.get("data")
+    if record.get("text") is not None:
+        return False
     if data is None:
         return has_object(record, "meta", "includes") or isinstance(record.get("errors"), list)
     first = data[0] if data and isinstance(data, list) else data
