@@ -31,7 +31,9 @@ def with_geo_ray(file: str) -> int:
     from geo_ray.posts.archive import open_archive
 
     config = InputConfig()
-    return THREADS.read(open_archive([file], config, RuntimeConfig().split_bytes), config)[1].total("posts")
+    _, tallies = THREADS.read(open_archive([file], config, RuntimeConfig().split_bytes), config)
+    assert not tallies.causes, tallies.causes
+    return tallies.total("posts")
 
 
 def with_pandas(file: str) -> int:

@@ -200,7 +200,7 @@ def gnip(post: Post) -> dict:
     profile = {
         "displayName": post.user_name,
         "summary": post.user_description,
-        "location": post.user_location and {"objectType": "place", "displayName": post.user_location},
+        "location": {"objectType": "place", "displayName": post.user_location} if post.user_location else None,
         "twitterTimeZone": post.user_timezone,
         "utcOffset": None if post.user_utc_offset is None else str(post.user_utc_offset),
     }
