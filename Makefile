@@ -12,7 +12,7 @@ demo: .venv/.installed
 test: .venv/.installed chromium
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup -m "not slow"
 
-# The four longest on Ray. Run them after a change to training or to the jobs.
+# The longest on Ray. Run them after a change to training, sweeps or the jobs.
 test-slow: .venv/.installed
 	$(BIN)/pytest -m slow
 

@@ -17,8 +17,8 @@ from tests.japan import PLACES, sightseeing
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-# A cluster, a download, the benchmarks' data, or another program.
-NOT_LOCAL = re.compile(r"s3://|^\s*ray |--preset bert|jawiki|DATA|^tensorboard|^chromium", re.MULTILINE)
+# A cluster, a download, a benchmark, or another program.
+NOT_LOCAL = re.compile(r"s3://|^\s*ray |--preset bert|jawiki|DATA|benchmarks/|^tensorboard|^chromium", re.MULTILINE)
 SMALL = {**QUICK, **TINY_FUSION, "encoder.min_steps": 20, "encoder.epochs": 2, "encoder.fields": "location"}
 TWEETS = list(synthetic_tweets(300, geotagging=0.8))
 

@@ -1,5 +1,6 @@
 """`evaluate`: hide an archive's geotags, locate it, and compare."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -62,11 +63,8 @@ def evaluate_archive(
             raise UsageError(f"There is nothing to evaluate against. {NO_LABELS}")
         for scored in zip((outcomes, *others), given, strict=True):
             _warn_of_doubts(*scored, unit)
-        plain = (
-            _without_check_ins(posts, outcomes, lambda rest: _outcomes(rest, locator, given[0], unit, alone))
-            if page
-            else {}
-        )
+        rescore = functools.partial(_outcomes, locator=locator, links=given[0], unit=unit, alone=alone)
+        plain = _without_check_ins(posts, outcomes, rescore) if page else {}
 
     figures = {"by": unit, **measure(outcomes), **plain, **(by_mentions(outcomes) if unit == "post" else {})}
     figures["regions"] = by_region(outcomes, areas.names if areas else gazetteer().descriptions["title"])

@@ -16,6 +16,7 @@ from geo_ray.text.hashing import hash_exactly
 _ESCAPES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "\0": ""}
 _WRITTEN = "text", "user_location", "user_description", "user_name", "user_timezone", "user_handle"
 _NO_LANGUAGE = r"^(und|zxx|art|q..|)$"
+_NO_DATE = "`created_at` is not a date, or needs --set input.date_format"
 _ZEROED = r"^\d{15}0{3,}$"
 
 
@@ -25,8 +26,7 @@ def clean(draft: pl.DataFrame, config: InputConfig, tally: Tally) -> pl.DataFram
     kept = {KEPT + name: _kept(draft, name, tally.file).cast(pl.String) for name in config.keep}
     dates = parse_dates(draft["created_at"], draft["line"], tally.file, config.date_format)
     faults = {
-        "`created_at` is not a date, or needs --set input.date_format": dates.is_null()
-        & draft["created_at"].is_not_null(),
+        _NO_DATE: dates.is_null() & draft["created_at"].is_not_null(),
         TOO_MUCH_TEXT: draft.select(pl.any_horizontal(pl.col(_WRITTEN).str.len_chars() > LONGEST_TEXT)).to_series(),
     }
     draft = draft.with_columns(created_at=dates)
@@ -36,6 +36,7 @@ def clean(draft: pl.DataFrame, config: InputConfig, tally: Tally) -> pl.DataFram
 
     written = pl.col(_WRITTEN).str.replace_many(_ESCAPES).str.strip_chars()
     lang = pl.col("lang", "user_lang").str.normalize("NFKC").str.strip_chars(" .").str.to_lowercase()
+    app = pl.col("source").str.replace(r"^<a [^>]*>", "").str.strip_suffix("</a>")
     # In seconds, unless it is so small that it must be hours.
     offset = pl.col("user_utc_offset").str.replace(",", ".").cast(pl.Float64, strict=False)
     on_map = is_on_map(pl.col("lat"), pl.col("lon"))
@@ -53,11 +54,7 @@ def clean(draft: pl.DataFrame, config: InputConfig, tally: Tally) -> pl.DataFram
             whole_ids(pl.col("id", "user_id")),
             pl.when(~lang.str.contains(_NO_LANGUAGE)).then(lang),
             precision=pl.coalesce("precision", by_content).cast(pl.Int8),
-            source=pl.col("source")
-            .str.replace(r"^<a [^>]*>", "")
-            .str.strip_suffix("</a>")
-            .str.strip_chars()
-            .replace("", None),
+            source=app.str.strip_chars().replace("", None),
             user_utc_offset=(offset * pl.when(offset.abs() <= 14).then(3600).otherwise(1)).cast(pl.Int32, strict=False),
             is_retweet=pl.col("is_retweet") | pl.col("text").str.starts_with("RT @").fill_null(False),
             **kept,

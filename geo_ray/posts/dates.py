@@ -27,8 +27,8 @@ def parse_dates(written: pl.Series, lines: pl.Series, file: str, date_format: st
         if dates.null_count() == written.null_count():
             return dates
         found = written.str.to_datetime(layout, time_unit="us", time_zone="UTC", strict=False)
-        # These layouts would also take 01-02-20 as the year 1.
-        dates = dates.fill_null(found.set(found.dt.year() < 1000, None))
+        # These layouts would also take 01-02-20 as the year 1, and years that Python cannot hold.
+        dates = dates.fill_null(found.set(~found.dt.year().is_between(1000, 9999), None))
     left = pl.DataFrame([written, lines]).filter(dates.is_null()).drop_nulls().unique(written.name, maintain_order=True)
     parsed = {text: _parse(text, f"{file}, line {line:,}", date_format) for text, line in left.rows()}
     return dates.fill_null(written.replace_strict(parsed, default=None, return_dtype=_UTC)) if parsed else dates

@@ -89,6 +89,7 @@ def test_a_sweep_prepares_once_resumes_and_leaves_its_best_model(tmp_path, archi
 
 
 @pytest.mark.usefixtures("cluster")
+@pytest.mark.slow
 def test_early_stopping_ends_the_trials_that_fall_behind(tmp_path, archive):
     trials = grid(tmp_path, "encoder.learning_rate = [0.01, 0.011, 1e-7, 2e-7]")
     done = sweep(archive, str(tmp_path / "out"), with_settings(FUSION, {"tune.early_stopping": True}), trials)
@@ -111,6 +112,7 @@ def test_ablation_has_table_3_and_each_field_left_out():
 
 
 @pytest.mark.usefixtures("cluster")
+@pytest.mark.slow
 def test_ablation_finds_the_field_that_tells(tmp_path, archive):
     config = with_settings(FUSION, {"encoder.fields": "location,name"})
     sweep(archive, str(tmp_path / "out"), config, ablation_trials(config), ABLATION)

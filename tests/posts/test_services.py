@@ -120,6 +120,13 @@ def test_a_bluesky_thread_gives_each_post_that_is_there(tmp_path):
     assert len(posts) == 3 and names(posts, "did:plc:8") and not tallies.warnings()
 
 
+def test_a_date_that_its_author_made_up_costs_only_its_post(tmp_path):
+    posts = [writers.bluesky(own) for own in POSTS]
+    posts[1]["record"]["createdAt"] = "+27576-09-13T00:00:00.000Z"
+    found, tallies = read_content(tmp_path, *posts)
+    assert len(found) == 3 and rejected(tallies) == [("posts", 2)]
+
+
 def test_jetstream_has_reposts_deletions_and_profiles(tmp_path):
     def event(collection, operation="create", rkey="1", **record):
         commit = {
