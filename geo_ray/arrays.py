@@ -58,11 +58,14 @@ def rows_of(offsets: np.ndarray) -> np.ndarray:
 
 def utf8_bytes(column: pl.Series) -> Ragged:
     """The bytes of each string. A null is empty."""
-    strings = column.cast(pl.String).fill_null("").rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+    return bytes_of(column.cast(pl.String).fill_null("").rechunk().to_arrow(compat_level=pl.CompatLevel.oldest()))
+
+
+def bytes_of(strings: pa.LargeStringArray | pa.LargeBinaryArray) -> Ragged:
     _, offsets, data = strings.buffers()
     bounds = np.frombuffer(offsets, np.int64)[strings.offset : strings.offset + len(strings) + 1]
     # Always read-only, so that each kernel is compiled for one type.
-    return Ragged(bounds.copy(), np.frombuffer(memoryview(data or b"").toreadonly(), np.uint8))
+    return Ragged(bounds.copy(), np.frombuffer(memoryview(data or b"").toreadonly(), np.uint8, bounds[-1]))
 
 
 def in_tiles(function: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, tile: int) -> np.ndarray:

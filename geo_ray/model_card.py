@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from geo_ray.config import Config, flatten
-from geo_ray.evaluation.metrics import FIGURES
+from geo_ray.evaluation.metrics import in_words
 
 
 def model_card(manifest: Mapping[str, Any]) -> str:
@@ -53,8 +53,8 @@ def _figures(training: Mapping[str, Any]) -> Iterator[str]:
         return
     yield f"On {dev['n']:,} {dev['by']}s that it was not trained on. If a sweep chose it by these, they flatter it."
     yield from ["", "| | figure | 95% interval |", "| --- | --- | --- |"]
-    for name, (label, form) in FIGURES.items():
-        yield f"| {label} | {form.format(dev[name])} | {' to '.join(map(form.format, dev['intervals'][name]))} |"
+    for label, (figure, interval) in in_words(dev).items():
+        yield f"| {label} | {figure} | {interval} |"
 
 
 def _limits(manifest: Mapping[str, Any]) -> Iterator[str]:

@@ -78,12 +78,9 @@ def of_kb(kb: "KnowledgeBase", out: str) -> str:
 
 
 def of_figures(figures: dict[str, Any], which: str = "") -> str:
-    from geo_ray.evaluation.metrics import FIGURES
+    from geo_ray.evaluation.metrics import in_words
 
-    lines = (
-        (label, f"{form.format(figures[name]):10} ({' to '.join(map(form.format, figures['intervals'][name]))})")
-        for name, (label, form) in FIGURES.items()
-    )
+    lines = ((label, f"{figure:10} ({interval})") for label, (figure, interval) in in_words(figures).items())
     return f"On {figures['n']:,} {figures['by']}s{which}, with 95% intervals:\n{aligned(lines)}"
 
 

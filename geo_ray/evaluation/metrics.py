@@ -51,3 +51,11 @@ def _figures(columns: dict[str, np.ndarray]) -> dict[str, float]:
         "brier": (gap**2).mean(),
     }
     return {name: float(value) for name, value in figures.items()}
+
+
+def in_words(figures: dict[str, Any]) -> dict[str, tuple[str, str]]:
+    """Each figure and its interval as they are shown, by label."""
+    return {
+        label: (form.format(figures[name]), " to ".join(map(form.format, figures["intervals"][name])))
+        for name, (label, form) in FIGURES.items()
+    }

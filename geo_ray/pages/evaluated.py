@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import babel
 import polars as pl
 
-from geo_ray.evaluation.metrics import FIGURES
+from geo_ray.evaluation.metrics import FIGURES, in_words
 from geo_ray.features.evidence import KINDS
 from geo_ray.pages import charts
 from geo_ray.pages.counts import FEWEST_USERS, LEVELS, STEP, STEPS, place_tree, totals
@@ -86,12 +86,9 @@ def _language_names() -> dict[str, str]:
 def _summary(figures: dict[str, Any], noun: str) -> dict[str, Any]:
     titles = {"without_check_ins": "Without check-in and photo apps", "against": "The other model"}
     models = {f"All {noun}": figures} | {title: figures[name] for name, title in titles.items() if name in figures}
-
-    def cell(own: dict | None, name: str, form: str) -> str:
-        return f"{form.format(own[name])}\n{' to '.join(map(form.format, own['intervals'][name]))}" if own else "–"
-
+    worded = [in_words(own) if own else None for own in models.values()]
     rows = [[noun, *(f"{own['n'] if own else 0:,}" for own in models.values())]]
-    rows += [[label, *(cell(own, name, form) for own in models.values())] for name, (label, form) in FIGURES.items()]
+    rows += [[label, *("\n".join(own[label]) if own else "–" for own in worded)] for label, _ in FIGURES.values()]
     return {"header": ["With 95% intervals", *models], "rows": rows}
 
 
@@ -111,7 +108,7 @@ def _breakdown(rows: pl.DataFrame, name: str, title: str, noun: str) -> dict[str
 
 
 def _region_counts(outcomes: pl.DataFrame, areas: "Areas | None") -> pl.DataFrame:
-    """`name`, `true` and `answered`, where both have enough users."""
+    """`name`, `true` and `answered`, where either side has enough users."""
     true, answered = (
         outcomes.group_by(region=f"{side}_region").agg(pl.len().alias(side), users=pl.n_unique("user"))
         for side in ("true", "answered")

@@ -21,7 +21,6 @@ _STYLE: Any = {
     "axes.titleweight": "bold",
     "axes.titlesize": 10.5,
     "grid.color": "#e6e9ec",
-    "legend.frameon": False,
     # Names stay text: the browser has the fonts for them, and a dollar sign starts no formula.
     "svg.fonttype": "none",
     "text.parse_math": False,

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from geo_ray.arrays import Ragged
+from geo_ray.arrays import Ragged, bytes_of
 from geo_ray.posts.limits import LONGEST_LINE, TOO_LONG
 from geo_ray.posts.tally import Tally
 
@@ -47,9 +47,7 @@ class Lines:
         return np.diff(np.searchsorted(np.flatnonzero(data == ord(character)), offsets))
 
     def as_bytes(self) -> Ragged:
-        _, offsets, data = self.texts.buffers()
-        bounds = np.frombuffer(offsets, np.int64, len(self) + 1).copy()
-        return Ragged(bounds, np.frombuffer(memoryview(data).toreadonly(), np.uint8, bounds[-1]))
+        return bytes_of(self.texts)
 
 
 def cut_at(data: bytes | np.ndarray, bounds: np.ndarray) -> pa.LargeBinaryArray:

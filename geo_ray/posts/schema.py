@@ -55,7 +55,7 @@ DRAFT: dict[str, Any] = {
     "precision": pl.Int8,
     "kind": pl.Int8,
     "is_retweet": pl.Boolean,
-    "edited_at": pl.String,  # ISO 8601, where a post keeps its id through an edit
+    "edited_at": pl.String,  # a time that sorts as text, where a post keeps its id through an edit
     **dict.fromkeys(STATED, pl.String),
     "lists_mentions": pl.Boolean,  # `mentioned` has them all, so the text need not be searched
 }

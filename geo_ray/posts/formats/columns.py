@@ -78,8 +78,13 @@ def require_columns(header: Sequence[str], config: InputConfig, tally: Tally) ->
     return found
 
 
+def _reads_posts(config: InputConfig) -> bool:
+    """And not a table of users, places or links, which needs other columns."""
+    return config.needs == InputConfig.needs
+
+
 def _likely_options(header: Sequence[str], found: Mapping[str, int], config: InputConfig) -> str:
-    if config.needs != InputConfig.needs:
+    if not _reads_posts(config):
         return ""
     # `username` passes for `user_name`, but is mostly a handle.
     used = {at for ours, at in found.items() if ours != "user_name" and not ours.startswith(KEPT)}
@@ -101,8 +106,8 @@ def _lists_users(position: Mapping[str, int], config: InputConfig) -> bool:
     texts = {*_OF_POSTS, plain_header(config.columns.get("text", "text"))}
     has_post_ids = "id" in position and bool(position.keys() & {"userid", "authorid"})
     is_of_users = position.keys() & _NAMES_A_USER and not position.keys() & texts and not has_post_ids
-    return bool(is_of_users) and config.needs == InputConfig.needs
+    return bool(is_of_users) and _reads_posts(config)
 
 
 def _is_twarc_csv(position: Mapping[str, int], config: InputConfig) -> bool:
-    return "authorid" in position and bool(position.keys() & twarc_csv.MARKS) and config.needs == InputConfig.needs
+    return "authorid" in position and bool(position.keys() & twarc_csv.MARKS) and _reads_posts(config)

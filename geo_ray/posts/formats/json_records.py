@@ -56,10 +56,11 @@ def is_in_lines(head: bytes) -> bool:
 def sample_records(head: bytes) -> list[dict]:
     """The first few or, if none ends within the head, as much as there is of the first."""
     head = _without_script(head)
-    whole = [record for _, record in _sample(head, is_in_lines(head)) if record]
+    in_lines = is_in_lines(head)
+    whole = [record for _, record in _sample(head, in_lines) if record]
     # Cells of a CSV may hold JSON. A file of JSON may start in the middle of a line.
     if not head.lstrip().startswith((b"{", b"[")):
-        return whole if is_in_lines(head) and len(whole) >= min(head.count(b"\n"), SAMPLE_RECORDS) / 2 else []
+        return whole if in_lines and len(whole) >= min(head.count(b"\n"), SAMPLE_RECORDS) / 2 else []
     if whole:
         return whole
     with suppress(ValueError):
