@@ -13,7 +13,7 @@ Function = TypeVar("Function", bound=Callable)
 
 def kernel(function: Function) -> Function:
     """Compile a loop on first use and keep the result on disk. It runs without the GIL."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})(function))
 
 
 class Ragged(NamedTuple):

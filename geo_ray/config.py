@@ -159,6 +159,7 @@ class EntitiesConfig(Section):
     finder: Literal["dictionary", "ginza"] | None = None  # unset, the model's own, else the dictionary
     context: bool = True  # the other mentions and the profile help to choose among a mention's candidates
     all_regions: bool = True  # an entity counts for each region that it touches, and not only for its first
+    districts: bool = True  # the names in Japan's postal directory are evidence too
     # How the transformer is told of them.
     representation: Annotated[Representation, BeforeValidator(_representation)] = "none"
     position: Literal["concat", "infuse"] = "concat"

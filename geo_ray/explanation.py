@@ -40,6 +40,7 @@ def explain(
 ) -> Explanation:
     """`user` is the subject, and `summary` what became of it. `posts` have the names of the accounts."""
     belief, evidence, candidates = scorer.believe(summary, scorer.featuriser.recall(summary))
+    belief = belief._replace(place=belief.place[: len(candidates.place)], share=belief.share[: len(candidates.place)])
     level = scorer.places.level[belief.place]
     support = {
         name: np.where(

@@ -9,13 +9,12 @@ import polars as pl
 
 from geo_ray.config import By, Config, Unit
 from geo_ray.corpus_scorer import score_users
-from geo_ray.decoding.answers import GEOTAG, Answers
+from geo_ray.decoding.answers import Answers
 from geo_ray.decoding.columns import to_columns
 from geo_ray.errors import UsageError
 from geo_ray.explanation import Explanation, explain
 from geo_ray.features.featuriser import without_words
 from geo_ray.features.targets import Truth, place_labels
-from geo_ray.graph.votes import TOLD
 from geo_ray.model_settings import as_configured
 from geo_ray.posts.amendments import amended, tallies_of, without_geotags
 from geo_ray.posts.contacts import account_of
@@ -109,9 +108,6 @@ class Locator:
 
     def finish(self, summaries: pl.DataFrame, by: By) -> pl.DataFrame:
         """The rows, from summaries and whatever they were TOLD."""
-        # What the input states stands, whatever the graph says.
-        is_stated = pl.col("answer.reason_kinds").arr.first() == GEOTAG
-        summaries = summaries.with_columns(pl.when(~is_stated).then(pl.col(f"^{TOLD}$")))
         located = self._columns(self.scorer.revise(summaries))
         if by == "user":
             return self._rows(summaries, ["user_id"], located)

@@ -1,5 +1,6 @@
 """A model, and the folder of safetensors, Parquet and JSON that it is kept in."""
 
+import functools
 import hashlib
 import json
 import zlib
@@ -29,12 +30,12 @@ from geo_ray.storage import UNREADABLE, Location, parquet_bytes
 if TYPE_CHECKING:
     from geo_ray.places.regions.areas import Areas
 
-FORMAT, FORMAT_VERSION = "geo-ray model", 3
+FORMAT, FORMAT_VERSION = "geo-ray model", 4
 MANIFEST, WEIGHTS, CLASSES, REGIONS = "model.json", "weights.safetensors", "classes.parquet", "regions.parquet"
-ACCOUNTS, PRETRAINED, CARD = "accounts.parquet", "pretrained.parquet", "README.md"
+ACCOUNTS, CENSUS, PRETRAINED, CARD = "accounts.parquet", "census.parquet", "pretrained.parquet", "README.md"
 # TensorBoard looks for `tfevents`. Its usual names also have the machine's.
 EVENTS = "events.out.tfevents.geo-ray"
-MODEL_FILES = MANIFEST, WEIGHTS, CLASSES, REGIONS, ACCOUNTS, PRETRAINED, CARD, EVENTS, *KB_FILES
+MODEL_FILES = MANIFEST, WEIGHTS, CLASSES, REGIONS, ACCOUNTS, CENSUS, PRETRAINED, CARD, EVENTS, *KB_FILES
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Model:
     accounts: Accounts | None = None  # None for a model that does not use the graph
     training: dict[str, Any] = field(default_factory=dict)  # its settings, counts and dev figures
     linker: Linker | None = None
+    census: pl.DataFrame | None = None  # of its training users, by state
 
     @property
     def uses_links(self) -> bool:
@@ -63,6 +65,7 @@ def model_files(model: Model) -> dict[str, bytes]:
         "has_regions": model.areas is not None,
         "accounts": model.accounts and len(model.accounts.table),
         "entities": (linker := model.linker) and linker.config.model_dump(exclude={"kb"}),
+        "has_census": model.census is not None,
         "has_kb": bool(linker and linker.kb),
         "calibration": model.calibration,
         "training": model.training,
@@ -86,6 +89,8 @@ def model_files(model: Model) -> dict[str, bytes]:
     if model.accounts and len(table := model.accounts.table):
         pins = _pin_places(table["place"].to_numpy()).select(pl.when(table["place"] != REST).then(pl.col("lat", "lon")))
         contents[ACCOUNTS] = parquet_bytes(table.drop("place").hstack(pins))
+    if model.census is not None:
+        contents[CENSUS] = parquet_bytes(_pin_places(model.census["place"].to_numpy()).hstack([model.census["users"]]))
     arrays = {f"{group}.{name}": np.ascontiguousarray(a) for group, own in groups.items() for name, a in own.items()}
     weights = safetensors.numpy.save(arrays)
     # The manifest is put in place first and the weights last, so this shows whether the rest are of one model.
@@ -105,6 +110,11 @@ def fingerprint(model: Model) -> str:
             str(linker.kb and linker.kb.about["digest"]).encode(),
         )
     return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
+
+
+@functools.cache
+def builtin_model() -> Model:
+    return load_model()
 
 
 def load_model(path: object = None) -> Model:
@@ -133,7 +143,9 @@ def _read_model(manifest: dict[str, Any], folder: Location) -> Model:
         groups.setdefault(group, {})[name] = values
     areas = encoder = linker = None
     if manifest.get("entities"):
-        linker = Linker(EntitiesConfig(**manifest["entities"]), load_kb(folder) if manifest["has_kb"] else None)
+        # Before format 4, no model read districts.
+        entities = EntitiesConfig(**{"districts": False, **manifest["entities"]})
+        linker = Linker(entities, load_kb(folder) if manifest["has_kb"] else None)
     if manifest["has_regions"]:
         from geo_ray.places.regions.areas import Areas
 
@@ -150,7 +162,9 @@ def _read_model(manifest: dict[str, Any], folder: Location) -> Model:
     # Format 1 had no graph. Its ranker is only narrower.
     accounts = None if manifest.get("accounts") is None else _read_accounts(folder / ACCOUNTS, manifest["accounts"])
     ranker, calibration, unit = groups.get("ranker", {}), manifest["calibration"], manifest["unit"]
-    return Model(priors, ranker, calibration, unit, encoder, areas, accounts, manifest["training"], linker)
+    census = (folder / CENSUS).read_parquet() if manifest.get("has_census") else None
+    census = None if census is None else census.select("users", place=_find_places(census))
+    return Model(priors, ranker, calibration, unit, encoder, areas, accounts, manifest["training"], linker, census)
 
 
 def _read_accounts(file: Location, rows: int) -> Accounts:

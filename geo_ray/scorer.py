@@ -1,6 +1,7 @@
 """The one scorer: a model's featuriser, ranker and decoder, set up once and run on subjects."""
 
 import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,8 +9,10 @@ import polars as pl
 
 from geo_ray.arrays import Ragged, to_frame
 from geo_ray.config import Config
-from geo_ray.decoding.answers import ANSWER_COLUMNS, Answers, Decoder
+from geo_ray.decoding.answers import ANSWER_COLUMNS, GEOTAG, Answers, Decoder
 from geo_ray.decoding.belief import Belief, encoders_belief, rank
+from geo_ray.decoding.census import SHIFT, Expectation, Shift
+from geo_ray.decoding.crowds import Crowds
 from geo_ray.decoding.elsewhere import Elsewhere
 from geo_ray.decoding.outcomes import outcomes_of
 from geo_ray.encoder_witness import EncoderWitness
@@ -21,14 +24,17 @@ from geo_ray.features.featuriser import Featuriser, Heard, remember
 from geo_ray.features.reading import in_batches
 from geo_ray.features.targets import likelihoods, place_labels
 from geo_ray.graph.votes import TOLD
+from geo_ray.places.gazetteer import gazetteer
 from geo_ray.places.regions.atlas import Atlas, with_sites
 from geo_ray.places.regions.schemes import scheme_areas
-from geo_ray.places.tables import Places
+from geo_ray.places.tables import STATE, Places
 from geo_ray.posts.contacts import CONTACT_COLUMNS
-from geo_ray.saved_model import Model
+from geo_ray.saved_model import Model, builtin_model
 
 if TYPE_CHECKING:
     from geo_ray.places.regions.areas import Areas
+
+MOSTLY = 0.5
 
 
 class Scorer:
@@ -68,9 +74,13 @@ class Scorer:
         return pl.concat(map(summary, in_batches(subjects)))
 
     def revise(self, summaries: pl.DataFrame) -> Answers:
-        """The summaries' answers, worked out again for those who were TOLD something."""
+        """The summaries' answers, worked out again for those who were TOLD something, or for all after a SHIFT.
+
+        What the input states stands.
+        """
         answers = Answers(*(own.copy() for own in Answers.of_frame(summaries)))
-        told = np.flatnonzero(summaries[TOLD].is_not_null() if TOLD in summaries else [])
+        news = [summaries[name].is_not_null().to_numpy() for name in (TOLD, SHIFT) if name in summaries]
+        told = np.flatnonzero(np.any(news, axis=0) & (answers.reason_kinds[:, 0] != GEOTAG))
         if len(told):
             parts = (self._answer(batch, self.featuriser.recall(batch)) for batch in in_batches(summaries[told]))
             for column, revised in zip(answers, zip(*parts, strict=True), strict=True):
@@ -92,7 +102,7 @@ class Scorer:
         def listed(batch: pl.DataFrame) -> pl.DataFrame:
             _, candidates = self.featuriser(batch, every_kind=True)
             fits = likelihoods(candidates, place_labels(batch, self.areas), self.places, self._atlas)
-            features = Ragged(candidates.rows * candidates.features.shape[1], candidates.features.astype("f2").ravel())
+            features = Ragged(candidates.rows * len(candidates.features), candidates.features.T.astype("f2").ravel())
             return to_frame({"features": features, "likelihood": Ragged(candidates.rows, fits.astype(np.float32))})
 
         return pl.concat(map(listed, in_batches(examples)))
@@ -122,23 +132,50 @@ class Scorer:
 
     @functools.cached_property
     def decoder(self) -> Decoder:
-        is_own, calibration = self.areas is self.model.areas, dict(self.model.calibration)
-        any_named = any(areas and areas.are_named for areas in (self.areas, self.model.areas))
-        # The chance that a named area is right is calibrated only for the areas that a model was trained on.
-        if any_named and not is_own:
-            calibration.pop("confidence", None)
-        is_exact, by_mass = is_own and (any_named or not self.model.ranker), bool(self.model.ranker)
-        return Decoder(self.places, calibration, self._atlas, is_exact, self._output.within, by_mass)
+        is_exact = self.areas is self.model.areas and (self._has_named_areas or not self.model.ranker)
+        return Decoder(self.places, self._atlas, is_exact, self._output.within, bool(self.model.ranker))
 
     def believe(self, subjects: pl.DataFrame, heard: Heard) -> tuple[Belief, Evidence, Candidates]:
         evidence, candidates = self.featuriser.complete(subjects, heard)
         if not self.model.ranker:
             return encoders_belief(candidates, self.places), evidence, candidates
         belief = rank(candidates, self.model.ranker)
-        return self._elsewhere(belief, candidates) if self._elsewhere else belief, evidence, candidates
+        shift = Shift.of(subjects) or (self._expectation.unshifted if self._elsewhere else Shift(0))
+        if self._elsewhere and shift.strangers:
+            belief = self._elsewhere(belief, candidates, shift.strangers)
+        return self._crowds(shift)(belief) if shift.states else belief, evidence, candidates
+
+    def shift_to(self, census: pl.DataFrame) -> Shift | None:
+        """None if an archive with this census is as the model expects, or the model does not say what it expects."""
+        if self.model.encoder and self.model.census is None:
+            return None
+        shift = self._expectation.shift_to(census)
+        return None if shift == self._expectation.unshifted else shift
+
+    @functools.cached_property
+    def _crowds(self) -> Callable[[Shift], Crowds]:
+        return functools.lru_cache(1)(lambda own: Crowds(own, self._expectation.shares(own.strangers), self.places))
+
+    @functools.cached_property
+    def _expectation(self) -> Expectation:
+        posters = self.featuriser.context.posters * (gazetteer().places.level == STATE)
+        return Expectation(posters, self.model.census, self._elsewhere, self._output.elsewhere)
 
     def _answer(self, subjects: pl.DataFrame, heard: Heard) -> Answers:
-        return self.decoder(*self.believe(subjects, heard)[:2])
+        return self.decoder(*self.believe(subjects, heard)[:2], self._calibration(Shift.of(subjects) or Shift(0)))
+
+    def _calibration(self, shift: Shift) -> dict[str, list[float]]:
+        """One holds only for archives like those that it was fitted on."""
+        if sum(shift.crowds) > MOSTLY:
+            return {}
+        model = builtin_model() if shift.strangers > MOSTLY else self.model
+        # The chance that a named area is right is calibrated only for the areas that a model was trained on.
+        is_foreign = self._has_named_areas and self.areas is not model.areas
+        return {name: own for name, own in model.calibration.items() if not (is_foreign and name == "confidence")}
+
+    @property
+    def _has_named_areas(self) -> bool:
+        return any(areas and areas.are_named for areas in (self.areas, self.model.areas))
 
     @functools.cached_property
     def _atlas(self) -> Atlas | None:
@@ -146,8 +183,9 @@ class Scorer:
 
     @functools.cached_property
     def _elsewhere(self) -> Elsewhere | None:
-        encoder = self.model.encoder
-        return Elsewhere(encoder.classes, self.places, self._output.elsewhere) if encoder else None
+        if not (encoder := self.model.encoder):
+            return None
+        return Elsewhere(encoder.classes, self.places, self.featuriser.context.posters, builtin_model().ranker)
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the gazetteer, which each process maps for itself."""

@@ -8,7 +8,7 @@ import polars as pl
 
 from geo_ray.arrays import rows_of
 from geo_ray.decoding.areas import choose_areas
-from geo_ray.decoding.belief import IN_COUNTRY, IN_STATE, NEAR, Belief, masses
+from geo_ray.decoding.belief import IN_COUNTRY, IN_STATE, NEAR, Belief, shares_at
 from geo_ray.decoding.choice import choose_towns
 from geo_ray.decoding.reasons import REASONS, finest_levels, people_behind, strongest_pieces
 from geo_ray.errors import UsageError
@@ -30,7 +30,7 @@ class Answers(NamedTuple):
     town: np.ndarray  # a place, which may be an area's site
     area: np.ndarray  # -1 in the `cities` scheme
     level: np.ndarray  # how far the evidence goes
-    shares: np.ndarray  # [subjects, 4] as `masses` gives them; with named areas, NEAR is the area's share
+    shares: np.ndarray  # [subjects, 4] as `shares_at` gives them; with named areas, NEAR is the area's share
     confidences: np.ndarray  # [subjects, CONFIDENCES]
     reason_kinds: np.ndarray  # [subjects, REASONS] a kind of evidence, NO_REASON or GEOTAG
     reason_places: np.ndarray
@@ -53,27 +53,21 @@ ANSWER_COLUMNS = {f"answer.{name}": kind for name, kind in zip(Answers._fields, 
 
 class Decoder:
     def __init__(
-        self,
-        places: Places,
-        calibration: Mapping[str, list[float]],
-        atlas: Atlas | None,
-        is_exact: bool,
-        within: Sequence[str],
-        by_mass: bool,
+        self, places: Places, atlas: Atlas | None, is_exact: bool, within: Sequence[str], by_mass: bool
     ) -> None:
         """`is_exact`: the model was trained to tell the atlas's areas apart. Not `by_mass`, the likeliest town wins."""
         self._by_mass = by_mass
-        self._places, self._calibration, self._atlas, self._is_exact = places, calibration, atlas, is_exact
+        self._places, self._atlas, self._is_exact = places, atlas, is_exact
         if atlas:
             self._allowed = atlas.reaching(gazetteer().country_rows(list(within)) if within else None)
             if not self._allowed.any():
                 raise UsageError(f"None of the regions lies in {', '.join(within)}.")
 
-    def __call__(self, belief: Belief, evidence: Evidence) -> Answers:
+    def __call__(self, belief: Belief, evidence: Evidence, calibration: Mapping[str, list[float]]) -> Answers:
         places = self._places
         town, area, shares = self._choose(belief, evidence)
         near, in_state, in_country = (
-            calibrated(shares, own, self._calibration.get(name)) for name, own in CONFIDENCES.items()
+            calibrated(shares, own, calibration.get(name)) for name, own in CONFIDENCES.items()
         )
         level = np.maximum(finest_levels(evidence, town, near, places), places.level[places.city[town]])
         level[(level == WORLD) & (in_country >= SETTLED_COUNTRY)] = COUNTRY
@@ -86,11 +80,11 @@ class Decoder:
 
     def from_labels(self, truth: Truth) -> Answers:
         """What the input says itself, made no finer than a city. Every subject has a place."""
-        places, subjects = self._places, np.arange(len(truth.place))
+        places = self._places
         level, named = places.level[truth.stated], truth.stated.astype(np.int32)
         town = np.where(level == TOWN, named, places.hubs[named, 0])
         stated = Belief(np.arange(len(town) + 1), named, np.ones(len(town)))
-        shares = masses(stated, town, subjects, places).clip(max=1)
+        shares = shares_at(stated, town, places)
         points = np.flatnonzero(level == TOWN)
         at_sea = points[~gazetteer().is_inhabited(truth.lat[points], truth.lon[points])]
         level[at_sea], shares[at_sea] = WORLD, 0
@@ -111,15 +105,15 @@ class Decoder:
         )
 
     def _choose(self, belief: Belief, evidence: Evidence) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        places, atlas, subjects = self._places, self._atlas, np.arange(len(belief.rows) - 1)
+        places, atlas = self._places, self._atlas
         if not atlas:
-            town = choose_towns(belief, evidence, np.ones(len(belief.place), bool), places, self._by_mass)
-            return town, np.full(len(town), -1), masses(belief, town, subjects, places)
+            town = choose_towns(belief, evidence, None, places, self._by_mass)
+            return town, np.full(len(town), -1), shares_at(belief, town, places)
         area, share = choose_areas(belief, atlas, places, self._is_exact, self._allowed)
         site = atlas.sites[area].astype(np.int32)
         is_inside = atlas.area_of[belief.place] == area[rows_of(belief.rows)]
         town = choose_towns(belief, evidence, is_inside & (belief.place < gazetteer().world), places, self._by_mass)
         town = np.where(town < 0, site, town)
-        shares = masses(belief, town, subjects, places)
-        shares[:, NEAR] = share if atlas.areas.are_named else masses(belief, site, subjects, places)[:, NEAR]
+        shares = shares_at(belief, town, places)
+        shares[:, NEAR] = share if atlas.areas.are_named else shares_at(belief, site, places)[:, NEAR]
         return town, area, shares

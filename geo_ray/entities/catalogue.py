@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -110,6 +110,11 @@ def gazetteer_catalogue() -> Catalogue:
     seats = Seats(offsets_of(seated, len(every)), places.state[seated], np.ones(len(seated)), places.city[seated])
     xyz = np.where(places.level[:, None] == TOWN, places.xyz, np.nan)
     return Catalogue(earth.names, earth.descriptions["title"], xyz, places.state, seats, every, vectors)
+
+
+@functools.cache
+def district_catalogue() -> Catalogue:
+    return replace(gazetteer_catalogue(), names=gazetteer().districts)
 
 
 def _index(mentions: pl.DataFrame) -> Names:

@@ -31,10 +31,10 @@ class Spans(NamedTuple):
 Finder = Callable[[pl.Series, Names], Spans]
 
 
-def find_in_dictionary(texts: pl.Series, names: Names, in_prose: bool = True) -> Spans:
+def find_in_dictionary(texts: pl.Series, names: Names, in_prose: bool = True, in_words: bool = True) -> Spans:
     """The longest names that start and end where words do. In prose, not those that are commoner as plain words."""
     letters, origins = tokenise_with_origins(without_katakana_dots(texts))
-    words = join_words(letters)
+    words = join_words(letters) if in_words else letters
     found = find_mentions(words, names, in_prose, UNSPACED_FLOOR)
     start, end = origins[words.starts[found.first], 0], origins[words.starts[found.end] - 1, 1]
     return Spans(rows_of(found.rows), start, end, found.name)

@@ -10,7 +10,7 @@ import polars as pl
 from geo_ray.arrays import offsets_of
 from geo_ray.config import EntitiesConfig
 from geo_ray.entities.agreement import agreement
-from geo_ray.entities.catalogue import Catalogue, catalogue_of, gazetteer_catalogue
+from geo_ray.entities.catalogue import Catalogue, catalogue_of, district_catalogue, gazetteer_catalogue
 from geo_ray.entities.finders import FINDERS, Finder, find_in_dictionary, names_of
 from geo_ray.entities.knowledge_base import KnowledgeBase
 from geo_ray.entities.odds import log_odds
@@ -25,6 +25,7 @@ FIELD_LOG_ODDS = -1.7, -0.8, -2.5, -0.8
 # The column of subjects that holds given links: lists of `start`, `end`, `mention` and `entity`.
 GIVEN = "links"
 GIVEN_ODDS = 10.0
+DISTRICT_KEYS = 1 << 40  # past those of any knowledge base
 SIZE_POWER = 0.6  # a place ten times as large is meant four times as often
 MOST_NAMES = 48  # in one field of one subject
 # The dictionary also finds names that are mostly plain words. Below these odds they are evidence, but no link.
@@ -60,6 +61,8 @@ class Linker:
         ]
         if self.kb and self.config.context:
             found.append((_found(_find_in_profile, location, gazetteer_catalogue(), BACKGROUND), gazetteer_catalogue()))
+        if self.config.districts and given is None:
+            found.append((_districts_in(text, in_text), district_catalogue()))
         options = pl.concat(_seated(candidates, own, self.config.all_regions) for candidates, own in found)
         weighed = _weigh(options, len(text), self.config.context)
         beliefs = weighed.filter(pl.col("field") != BACKGROUND).group_by("row", "field", "place", maintain_order=True)
@@ -79,6 +82,16 @@ def _found(find: Finder, texts: pl.Series, catalogue: Catalogue, field: int) -> 
     key = -1 - pl.col("name") if field == BACKGROUND else pl.col("name")
     candidates = pl.DataFrame(columns).cast(pl.Int64)
     return candidates.with_columns(odds=odds * size / np.bincount(mention, size)[mention], field=field, key=key)
+
+
+def _districts_in(texts: pl.Series, named: pl.DataFrame) -> pl.DataFrame:
+    """Those that are not within a name that is `named` already. Few are known words, so words do not bound them."""
+    found = _found(functools.partial(find_in_dictionary, in_words=False), texts, district_catalogue(), IN_TEXT)
+    pairs = found.select("row", "start", "end").unique().join(named.select("row", "start", "end").unique(), "row")
+    within = pairs.filter(pl.col("start_right") <= pl.col("start"), pl.col("end_right") >= pl.col("end"))
+    return found.join(within, ["row", "start"], "anti", maintain_order="left").with_columns(
+        pl.col("key") + DISTRICT_KEYS
+    )
 
 
 def _given(given: pl.Series, catalogue: Catalogue) -> pl.DataFrame:

@@ -64,6 +64,13 @@ class ContextPrior:
         pieces = Pieces(row, place[of_row].ravel(), weight[of_row].ravel(), np.full(len(row), WORLD))
         return Contexts(of_row, lift), pieces
 
+    @functools.cached_property
+    def posters(self) -> np.ndarray:
+        """Each place's share of all who post."""
+        earth = gazetteer()
+        rates = self._posting / self._people / self._posting.sum()
+        return earth.summed(earth.places.people[earth.towns] * rates[earth.places.zone[earth.towns]])
+
     def _describe_anew(self, lang: str | None, offset: int | None, timezone: str | None) -> tuple:
         share = self._posting * self._language_fit(lang) * self._clock_fit(offset, timezone)
         share /= share.sum()

@@ -58,7 +58,7 @@ class Featuriser:
         linker: Linker | None = None,
     ) -> None:
         self._trust, self._places, self._encoder, self._accounts = priors.trust, places, encoder, accounts
-        self._context, self._matcher = ContextPrior(priors.adoption, within), NameMatcher()
+        self.context, self._matcher = ContextPrior(priors.adoption, within), NameMatcher()
         self._encoder_alone, self._linker = encoder_alone, linker
         self._world = -1 if within else gazetteer().world
         self._allowed = np.ones(len(places.level), bool)
@@ -71,7 +71,7 @@ class Featuriser:
     def hear(self, subjects: pl.DataFrame) -> Heard:
         """What a subject's own words say. It is the costly part, and no other user changes it."""
         reading = Reading(subjects, self._linker)
-        contexts, by_context = self._context(reading.subjects)
+        contexts, by_context = self.context(reading.subjects)
         if self._encoder_alone:
             # The context only offers a town to answer with.
             testimony = [(CONTEXT, by_context._replace(weight=np.zeros(len(by_context.row))))]
@@ -90,8 +90,7 @@ class Featuriser:
 
     def recall(self, summaries: pl.DataFrame) -> Heard:
         """What `remember` kept."""
-        columns = [Ragged.of_lists(summaries[name]) for name in HEARD_COLUMNS]
-        return Heard(Evidence(columns[0].offsets, *(own.values for own in columns)), self._context(summaries)[0])
+        return Heard(evidence_in(summaries), self.context(summaries)[0])
 
     def complete(self, subjects: pl.DataFrame, heard: Heard, every_kind: bool = False) -> tuple[Evidence, Candidates]:
         """Add the graph, and list the candidates. Short of `every_kind`, the last kinds go if they are silent."""
@@ -113,6 +112,11 @@ def remember(subjects: pl.DataFrame, heard: Heard) -> pl.DataFrame:
     rows, *columns = heard.evidence
     evidence = to_frame({name: Ragged(rows, own) for name, own in zip(HEARD_COLUMNS, columns, strict=True)})
     return without_words(subjects.with_columns(languages_of(subjects))).hstack(evidence)
+
+
+def evidence_in(summaries: pl.DataFrame) -> Evidence:
+    columns = [Ragged.of_lists(summaries[name]) for name in HEARD_COLUMNS]
+    return Evidence(columns[0].offsets, *(own.values for own in columns))
 
 
 def without_words(subjects: pl.DataFrame) -> pl.DataFrame:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from geo_ray.arrays import in_tiles, kernel
+from geo_ray.arrays import kernel
 from geo_ray.features import senses as tied
 from geo_ray.features.context import Contexts
 from geo_ray.features.evidence import DESCRIPTION, LOCATION, TEXT, Pieces
@@ -35,7 +35,7 @@ class Matches(NamedTuple):
     traits: np.ndarray  # [matches, TRAITS]
 
     def weighed(self, trust: Mapping[str, np.ndarray]) -> Pieces:
-        logits = in_tiles(lambda tile: perceptron(tile, trust), self.traits, 512)
+        logits = perceptron(np.ascontiguousarray(self.traits.T), trust)
         return Pieces(self.row, self.place, 1 / (1 + np.exp(-logits)), self.reach)
 
 

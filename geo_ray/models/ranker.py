@@ -6,7 +6,6 @@ import torch
 from torch import Tensor, nn
 
 from geo_ray.models.batch import LENGTHS, Batch
-from geo_ray.perceptron import perceptron
 
 
 class Perceptron(nn.Module):
@@ -18,7 +17,8 @@ class Perceptron(nn.Module):
         self.direct = nn.Parameter(torch.zeros(features))
 
     def score(self, features: Tensor) -> Tensor:
-        return perceptron(features, dict(self.named_parameters()))
+        """features: [..., features] -> [...]. One hidden layer, and a straight path beside it."""
+        return (features @ self.hidden + self.bias).relu() @ self.output + features @ self.direct
 
 
 class Ranker(Perceptron):

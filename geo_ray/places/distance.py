@@ -8,12 +8,20 @@ EARTH_KM = 6371.0088
 NEAR_KM = 161.0
 # People who name a town are mostly in it or its suburbs, and a few are an hour or two away.
 TOWN_KM, COMMUTE_KM, COMMUTERS = 12.0, 60.0, 0.01
+CELLS_IN_DEGREE = 4
+CELLS = 181 * 361 * CELLS_IN_DEGREE**2
 
 
 def to_xyz(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
     """[points, 3] in km from the earth's centre, where straight lines rank as great circles do."""
     lat, lon = np.radians(lat), np.radians(lon)
     return EARTH_KM * np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], axis=-1)
+
+
+def cell_at(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    """On a grid of about 30 km."""
+    north, east = ((own * CELLS_IN_DEGREE).astype(np.int64) for own in (lat + 90, lon + 180))
+    return north * 361 * CELLS_IN_DEGREE + east
 
 
 def arc_km(chord: np.ndarray) -> np.ndarray:
@@ -39,8 +47,13 @@ def spread(km: np.ndarray) -> np.ndarray:
 @kernel
 def falloff(km: float, half_km: float) -> float:
     """A soft `km < half_km`: 1 at no distance, and one half at `half_km`."""
-    ratio = km * km / (half_km * half_km)
-    return 1 / (1 + ratio * ratio)
+    return float(falloff_of_square(np.float32(km * km), half_km))
+
+
+@kernel
+def falloff_of_square(square_km: np.float32, half_km: float) -> np.float32:
+    ratio = square_km * np.float32(1 / (half_km * half_km))
+    return np.float32(1) / (np.float32(1) + ratio * ratio)
 
 
 @kernel

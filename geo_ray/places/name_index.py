@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from geo_ray.arrays import offsets_of, rows_of
-from geo_ray.places.tables import MAIN, VICINITY, Names
+from geo_ray.places.tables import CODE, MAIN, VICINITY, Names
 from geo_ray.text import tokens as text
 from geo_ray.text.hashing import build_index, hash_spans
 from geo_ray.text.words import word_frequencies
@@ -12,6 +12,8 @@ from geo_ray.text.words import word_frequencies
 # Words below the frequency lists' floor are all taken to be this common.
 RARE = 2.5
 PHRASE_RARITY = 1.5
+# So common that a code counts only in a profile's location, and never in prose.
+NUMBER = 5.0
 LONGEST_NAME = 14
 
 
@@ -44,10 +46,9 @@ def index_senses(senses: pl.DataFrame) -> Names:
         )
     )
     senses = senses.with_columns(sense=np.arange(len(senses)), letters=np.diff(bounds)).join(shapes, on="sense")
-    senses = senses.filter(
-        pl.col("pauses") == 1, pl.col("letters") > 1, pl.col("words") <= LONGEST_NAME, ~pl.col("numeric")
-    )
-    as_phrase = pl.when(~pl.col("unspaced")).then(pl.col("rarest_word") - PHRASE_RARITY)
+    is_name = ~pl.col("numeric") | pl.col("use").is_in([CODE, VICINITY]) & (pl.col("words") == 1)
+    senses = senses.filter(pl.col("pauses") == 1, pl.col("letters") > 1, pl.col("words") <= LONGEST_NAME, is_name)
+    as_phrase = pl.when("numeric").then(NUMBER).when(~pl.col("unspaced")).then(pl.col("rarest_word") - PHRASE_RARITY)
     spellings = senses.group_by("key").agg(pl.max("words", "people"), as_phrase=as_phrase.min())
     names = (
         prefixes.join(senses, on="sense", how="semi")

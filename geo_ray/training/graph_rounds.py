@@ -6,8 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from geo_ray.corpus_scorer import told_by
-from geo_ray.graph.rounds import with_replies
+from geo_ray.corpus_scorer import round_the_graph
 from geo_ray.posts.holdout import CALIBRATION, DEV, FIT, UNLABELLED, fold_among, folds
 from geo_ray.progress import progress
 from geo_ray.saved_model import Model
@@ -53,7 +52,7 @@ def told(examples: Shards, prepared: Prepared, model: Model, is_hidden: Test | N
 
     scorer = Scorer(model)
     summaries = prepared.everyone.map(functools.partial(_having, is_stranger)).map(scorer.summarise)
-    return with_replies(examples, told_by(summaries, scorer), lambda rows: rows)
+    return round_the_graph(summaries, scorer, lambda rows: rows, None, examples)
 
 
 def _in_fold(number: int, count: int, rows: pl.DataFrame) -> pl.Series:

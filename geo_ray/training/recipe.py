@@ -24,6 +24,7 @@ from geo_ray.saved_model import Model, load_model
 from geo_ray.scorer import Scorer
 from geo_ray.shards import Stage
 from geo_ray.training.accounts import tally_accounts
+from geo_ray.training.census import census_of
 from geo_ray.training.encoder import Watcher, train_encoders
 from geo_ray.training.graph_rounds import hidden_labels, told, told_by_fold
 from geo_ray.training.journal import Journal
@@ -47,7 +48,9 @@ def make_model(
     watcher: Watcher | None = None,
 ) -> Model:
     start = replace(load_model(), calibration={}, unit=prepared.unit, areas=prepared.areas, accounts=None)
-    start = replace(start, linker=materials.linker)
+    start = replace(
+        start, linker=materials.linker, census=census_of(prepared, Scorer(start)) if config.uses_graph else None
+    )
     encoders = train_encoders(prepared, materials, config, _noting(trainer, journal, "encoder"), watcher)
     # Member k never saw the labels of fold k, so it meets those users as it would meet strangers.
     model, *members = (replace(start, encoder=encoder) for encoder in encoders)

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from geo_ray.places.build.postal import code_names
 from geo_ray.places.build.states import bare_name
 from geo_ray.places.name_index import index_senses
 from geo_ray.places.tables import CODE, COUNTRY, MAIN, OTHER, RANKS, STATE, TOWN, VICINITY, Names
@@ -17,7 +18,8 @@ _VARIANTS = (
 
 
 def index_names(rows: pl.DataFrame, subdivisions: pl.DataFrame) -> Names:
-    senses = _with_variants(_listed_names(rows, subdivisions))
+    listed = _with_variants(_listed_names(rows, subdivisions))
+    senses = pl.concat([listed, code_names(rows)], how="vertical_relaxed")
     return index_senses(senses.with_columns(division=rows["division"].gather(senses["place"])))
 
 

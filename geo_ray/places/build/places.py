@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from geo_ray.arrays import kernel
-from geo_ray.places.distance import EARTH_KM, NEAR_KM, chord_km, spread, to_xyz
+from geo_ray.places.distance import CELLS, EARTH_KM, NEAR_KM, cell_at, chord_km, spread, to_xyz
 from geo_ray.places.tables import COUNTRY, HUBS, STATE, TOWN, WORLD, Places
 
 LARGE_CITY = 100_000
@@ -74,6 +74,16 @@ def link_places(rows: pl.DataFrame) -> Places:
         _choose_hubs(by_size, area_of, xyz, hubs)
     links = core, city, metro[core], hubs
     return Places(level.astype(np.int8), lat, lon, xyz, people, state, country, zone, *links, around, near)
+
+
+def largest_in_cells(places: Places) -> np.ndarray:
+    """The city that the largest town of each cell is, or -1."""
+    towns = np.flatnonzero(places.level == TOWN)
+    towns = towns[np.argsort(-places.people[towns], kind="stable")]
+    cells, first = np.unique(cell_at(places.lat[towns], places.lon[towns]), return_index=True)
+    largest = np.full(CELLS, -1, np.int32)
+    largest[cells] = places.city[towns[first]]
+    return largest
 
 
 @kernel

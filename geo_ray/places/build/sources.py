@@ -70,8 +70,12 @@ def countries() -> pl.DataFrame:
     return pl.DataFrame(rows, ["country", "name", "other_names", "codes"], orient="row")
 
 
+def packaged_file(package: str, file: str) -> Path:
+    return Path(str(distribution(package).locate_file(file)))
+
+
 def _json(package: str, file: str) -> Any:
-    path = Path(str(distribution(package).locate_file(file)))
+    path = packaged_file(package, file)
     return msgspec.json.decode(gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes())
 
 

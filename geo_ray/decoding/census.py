@@ -1,0 +1,97 @@
+"""Where an archive's profiles say that its users are, and how that differs from what a model expects."""
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from geo_ray.arrays import rows_of
+from geo_ray.decoding.elsewhere import Elsewhere
+from geo_ray.features.evidence import LOCATION, Evidence
+from geo_ray.places.gazetteer import gazetteer
+from geo_ray.places.tables import STATE
+
+# A column of subjects: the archive's Shift, as JSON.
+SHIFT = "shift"
+PLAIN, LEAST_USERS = 0.5, 200
+# The share of those profiles that name the right state.
+TRUTHFUL = 0.85
+# Profiles are a biased sample, so a state is crowded only by what it has past several times its share, and a few more.
+CROWDED, CHANCE_USERS = 5, 3
+LEAST_CROWDING, MOST_CROWDING = 0.15, 0.95
+LEAST_STRANGERS, LEAST_CONTRAST = 0.1, 0.3
+# What a trained model leaves for states that its users did not name.
+UNSEEN = 0.02
+
+
+class Shift(msgspec.Struct, frozen=True):
+    strangers: float  # the share of the users who could be anywhere, and are not like those that it was trained on
+    states: tuple[int, ...] = ()  # the crowded ones, the most crowded first
+    crowds: tuple[float, ...] = ()  # each one's excess, as a share of all users
+
+    @classmethod
+    def of(cls, subjects: pl.DataFrame) -> "Shift | None":
+        written = subjects[SHIFT].first() if SHIFT in subjects else None
+        return msgspec.json.decode(written, type=cls) if isinstance(written, bytes) else None
+
+    def marked_on(self, subjects: pl.DataFrame) -> pl.DataFrame:
+        return subjects.with_columns(pl.lit(msgspec.json.encode(self)).alias(SHIFT))
+
+
+def states_named(evidence: Evidence) -> np.ndarray:
+    """For each subject, the state that their profile's location plainly names, or names a town in; else -1."""
+    state = gazetteer().places.state
+    is_plain = (evidence.kind == LOCATION) & (evidence.reach <= STATE) & (evidence.weight >= PLAIN)
+    named = np.full(len(evidence.rows) - 1, -1)
+    row, heaviest = np.unique(rows_of(evidence.rows)[is_plain], return_index=True)
+    named[row] = state[evidence.place[is_plain][heaviest]]
+    return named
+
+
+def count_states(states: np.ndarray) -> pl.DataFrame:
+    """`place` and `users`. A negative state is none."""
+    return pl.Series("place", states[states >= 0], pl.Int32).value_counts(name="users")
+
+
+def as_shares(census: pl.DataFrame, places: int) -> np.ndarray:
+    users = np.bincount(census["place"].to_numpy(), census["users"].to_numpy(), places)
+    return users / max(users.sum(), 1e-30)
+
+
+class Expectation:
+    def __init__(self, posters: np.ndarray, trained: pl.DataFrame | None, elsewhere: Elsewhere | None, doubt: float):
+        """`posters` is each state's share of all who post, and `trained` the census of a trained model's users.
+
+        Until an archive has been counted, the strangers are `doubt`, or less the more of the world the model knows.
+        """
+        self._posters, self._elsewhere = posters, elsewhere if doubt else None
+        self._trained = posters
+        if trained is not None:
+            shares = as_shares(trained, len(posters)) * (posters > 0)
+            self._trained = shares / max(shares.sum(), 1e-30) * (1 - UNSEEN) + posters * UNSEEN
+        self.unshifted = Shift(_settled(doubt * (1 - elsewhere.of_world) ** 4 if elsewhere else 0))
+
+    def shares(self, strangers: float) -> np.ndarray:
+        """The share of each state that the model's beliefs take for granted."""
+        return self._trained * (1 - strangers) + self._posters * strangers
+
+    def shift_to(self, census: pl.DataFrame) -> Shift:
+        users = census["users"].sum() if len(census) else 0
+        if users < LEAST_USERS:
+            return self.unshifted
+        found, strangers = as_shares(census, len(self._posters)), 0.0
+        if self._elsewhere:
+            known, world = self._elsewhere.known[: len(found)], self._elsewhere.of_world
+            # With two standard errors to spare.
+            inside = found @ known + 2 * np.sqrt(found @ known * max(1 - found @ known, 0) / users)
+            strangers = _settled((self._trained @ known - inside) / max(self._trained @ known - world, LEAST_CONTRAST))
+        expected = self.shares(strangers)
+        excess = (found - CROWDED * expected - CHANCE_USERS / users).clip(min=0)
+        if excess.sum() < LEAST_CROWDING:
+            return Shift(strangers)
+        states = np.argsort(-excess, kind="stable")[: np.count_nonzero(excess)]
+        crowds = excess / excess.sum() * min((found - expected)[states].sum() / TRUTHFUL, MOST_CROWDING)
+        return Shift(strangers, tuple(states.tolist()), tuple(crowds[states].tolist()))
+
+
+def _settled(strangers: float) -> float:
+    return min(float(strangers), 1.0) if strangers >= LEAST_STRANGERS else 0.0
