@@ -9,6 +9,8 @@ import polars as pl
 import pyarrow as pa
 
 Function = TypeVar("Function", bound=Callable)
+STRETCH = 256
+_LARGE_TYPES = pl.CompatLevel.oldest()
 
 
 def kernel(function: Function) -> Function:
@@ -29,8 +31,9 @@ class Ragged(NamedTuple):
     @classmethod
     def of_lists(cls, column: pl.Series) -> "Ragged":
         """A null is an empty row."""
-        lists = column.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
-        return cls(list_offsets(column), np.array(lists.flatten()))
+        lists = column.rechunk().to_arrow(compat_level=_LARGE_TYPES)
+        offsets = list_offsets(column) if lists.null_count else _offsets_in(lists) - _offsets_in(lists)[0]
+        return cls(offsets, pl.Series(lists.flatten()).to_numpy(writable=True))
 
 
 def list_offsets(column: pl.Series) -> np.ndarray:
@@ -38,10 +41,16 @@ def list_offsets(column: pl.Series) -> np.ndarray:
 
 
 def to_frame(columns: Mapping[str, Ragged | np.ndarray]) -> pl.DataFrame:
-    return pl.DataFrame(
-        pl.Series(name, pa.LargeListArray.from_arrays(*c) if isinstance(c, Ragged) else c)
-        for name, c in columns.items()
-    )
+    return pl.DataFrame(pl.Series(name, _as_lists(c) if isinstance(c, Ragged) else c) for name, c in columns.items())
+
+
+def to_arrow(values: np.ndarray) -> pa.Array:
+    """By way of polars, since Arrow's own conversion imports pandas."""
+    return pl.Series(values).to_arrow()
+
+
+def _as_lists(rows: Ragged) -> pa.LargeListArray:
+    return pa.LargeListArray.from_arrays(to_arrow(rows.offsets.astype(np.int64)), to_arrow(rows.values))
 
 
 def from_frame(frame: pl.DataFrame) -> dict[str, Ragged | np.ndarray]:
@@ -58,23 +67,32 @@ def rows_of(offsets: np.ndarray) -> np.ndarray:
 
 def utf8_bytes(column: pl.Series) -> Ragged:
     """The bytes of each string. A null is empty."""
-    return bytes_of(column.cast(pl.String).fill_null("").rechunk().to_arrow(compat_level=pl.CompatLevel.oldest()))
+    strings = column if column.dtype == pl.String else column.cast(pl.String)
+    return bytes_of(strings.rechunk().to_arrow(compat_level=_LARGE_TYPES))
 
 
 def bytes_of(strings: pa.LargeStringArray | pa.LargeBinaryArray) -> Ragged:
-    _, offsets, data = strings.buffers()
-    bounds = np.frombuffer(offsets, np.int64)[strings.offset : strings.offset + len(strings) + 1]
+    bounds, data = _offsets_in(strings), strings.buffers()[2]
     # Always read-only, so that each kernel is compiled for one type.
     return Ragged(bounds.copy(), np.frombuffer(memoryview(data or b"").toreadonly(), np.uint8, bounds[-1]))
 
 
-def in_tiles(function: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, tile: int) -> np.ndarray:
-    """Apply a row-wise function a few rows at a time, to stay in the processor's cache.
+def _offsets_in(array: pa.Array) -> np.ndarray:
+    return np.frombuffer(array.buffers()[1], np.int64)[array.offset : array.offset + len(array) + 1]
 
-    BLAS rounds a row differently by where it falls in a batch. Working in doubles and keeping singles hides that.
-    """
-    starts = range(0, max(len(rows), 1), tile)
-    return np.concatenate([function(rows[at : at + tile].astype(np.float64)).astype(np.float32) for at in starts])
+
+@kernel
+def positions_of(data: np.ndarray, byte: int) -> np.ndarray:
+    """For a rare byte. Counting a stretch at a time is many times quicker than looking at each."""
+    found, wanted = [0][:0], np.uint8(byte)
+    for start in range(0, len(data), STRETCH):
+        stretch, is_there = data[start : start + STRETCH], False
+        for at in range(len(stretch)):
+            is_there |= stretch[at] == wanted
+        for at in range(len(stretch) if is_there else 0):
+            if stretch[at] == wanted:
+                found.append(start + at)
+    return np.array(found, np.int64)
 
 
 def spread_out(starts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from geo_ray.arrays import in_tiles, kernel
+from geo_ray.arrays import kernel
 from geo_ray.encoders import ENCODERS, Encoder, set_weights, to_batch
 from geo_ray.features.evidence import Pieces
 from geo_ray.features.reading import Reading, in_batches
+from geo_ray.perceptron import TILE, by_output, layer
 from geo_ray.places.tables import Places
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from geo_ray.models.batch import Batch
 
 TOP_CLASSES, TOP_COUNTRIES = 12, 3
-LEAST_BELIEF = 0.002
+LEAST_BELIEF, LEAST_LOGIT = 0.002, -50
 
 
 class EncoderWitness:
@@ -29,36 +30,39 @@ class EncoderWitness:
         self._kind = ENCODERS[encoder.config.kind]
         self._inputs = self._kind.inputs(encoder)
         by_country = np.argsort(places.country[encoder.classes], kind="stable")
-        self._classes, self._head = (
-            encoder.classes[by_country],
-            np.ascontiguousarray(encoder.head[:, by_country], float),
-        )
-        self._countries, self._country_starts, self._country_of = np.unique(
-            places.country[self._classes], return_index=True, return_inverse=True
-        )
+        self._classes, head = encoder.classes[by_country], encoder.head[:, by_country]
+        self._head, self._bias = by_output(head[:-1]), head[-1].astype(np.float32)
+        self._countries, self._country_of = np.unique(places.country[self._classes], return_inverse=True)
 
     def __call__(self, reading: Reading, allowed: np.ndarray) -> Pieces:
         import torch
-
-        head = torch.from_numpy(self._head)
-        bias = head[-1] - 1e4 * torch.from_numpy(~allowed[self._classes])
-
-        def summarise(tile: np.ndarray) -> np.ndarray:
-            belief = torch.addmm(bias, torch.from_numpy(tile), head[:-1]).softmax(1).numpy()
-            by_country = np.add.reduceat(belief, self._country_starts, axis=1)
-            return _heaviest(belief, by_country, self._country_of, self._least)
 
         with torch.inference_mode():
             size = self._kind.batch_bytes
             parts = (Reading(own, reading.linker) for own in in_batches(reading.subjects, size)) if size else [reading]
             encoded = torch.cat([self._network(self._batch(part)) for part in parts])
-            summary = in_tiles(
-                summarise, encoded.cpu().to(torch.promote_types(encoded.dtype, torch.float32)).numpy(), 64
-            )
+        summary = self._summarise(encoded.float().cpu().numpy(), self._bias - np.float32(1e4) * ~allowed[self._classes])
         row, slot = np.nonzero(summary[:, 1])
         place = np.concatenate([self._classes, self._countries])[summary[row, 0, slot].astype(int)]
         reach = self._places.level[self._places.city[place]]
         return Pieces(row, place, summary[row, 1, slot], reach).where(place >= 0)
+
+    def _summarise(self, encoded: np.ndarray, bias: np.ndarray) -> np.ndarray:
+        """[subjects, (which, weight), slots]. Countries are numbered after the classes."""
+        summary = np.zeros((len(encoded), 2, TOP_CLASSES + TOP_COUNTRIES), np.float32)
+        for start in range(0, len(encoded), TILE):
+            own = encoded[start : start + TILE]
+            tile, odds = (
+                np.zeros((self._head.shape[1], len(own)), np.float32),
+                np.empty((len(bias), len(own)), np.float32),
+            )
+            tile[: own.shape[1]] = own.T
+            layer(tile, len(own), self._head, bias, odds)
+            odds -= odds.max(axis=0)
+            # Denormal numbers slow a CPU a hundredfold.
+            np.exp(odds.clip(min=LEAST_LOGIT, out=odds), out=odds)
+            _list_heaviest(odds, self._country_of, len(self._countries), self._least, summary[start : start + TILE])
+        return summary
 
     def attention(self, reading: Reading) -> dict[str, list[float]]:
         """Of the fusion network."""
@@ -82,25 +86,36 @@ class EncoderWitness:
 
 
 @kernel
-def _heaviest(belief: np.ndarray, by_country: np.ndarray, country_of: np.ndarray, least: float) -> np.ndarray:
-    """[subjects, (which, weight), slots]. Countries are numbered after the classes."""
-    summary = np.zeros((len(belief), 2, TOP_CLASSES + TOP_COUNTRIES))
+def _list_heaviest(odds: np.ndarray, country_of: np.ndarray, countries: int, least: float, summary: np.ndarray) -> None:
+    """odds: [classes, subjects]."""
+    subjects = odds.shape[1]
+    by_country, total = np.zeros((countries, subjects), np.float32), np.zeros(subjects, np.float32)
+    for region in range(len(odds)):
+        of_region = country_of[region]
+        for row in range(subjects):
+            by_country[of_region, row] += odds[region, row]
+            total[row] += odds[region, row]
 
-    def offer(row: int, first: int, last: int, which: int, weight: float) -> None:
-        slot = last
+    def offer(row: int, first: int, slot: int, which: int, weight: float) -> None:
         if weight > summary[row, 1, slot]:
             while slot > first and weight > summary[row, 1, slot - 1]:
                 summary[row, 0, slot], summary[row, 1, slot] = summary[row, 0, slot - 1], summary[row, 1, slot - 1]
                 slot -= 1
             summary[row, 0, slot], summary[row, 1, slot] = which, weight
 
-    for row, rest in enumerate(by_country):
-        for region in range(belief.shape[1]):
-            if belief[row, region] > least:
-                offer(row, 0, TOP_CLASSES - 1, region, belief[row, region])
+    bar = total * np.float32(least)
+    for region in range(len(odds)):
+        is_any_past = False
+        for row in range(subjects):
+            is_any_past |= odds[region, row] > bar[row]
+        for row in range(subjects if is_any_past else 0):
+            if odds[region, row] > bar[row]:
+                offer(row, 0, TOP_CLASSES - 1, region, odds[region, row] / total[row])
+                bar[row] = max(bar[row], summary[row, 1, TOP_CLASSES - 1] * total[row])
+    for row in range(subjects):
         for slot in range(TOP_CLASSES):
-            rest[country_of[int(summary[row, 0, slot])]] -= summary[row, 1, slot]
-        for country in range(len(rest)):
-            if rest[country] > LEAST_BELIEF:
-                offer(row, TOP_CLASSES, TOP_CLASSES + TOP_COUNTRIES - 1, belief.shape[1] + country, rest[country])
-    return summary
+            by_country[country_of[int(summary[row, 0, slot])], row] -= summary[row, 1, slot] * total[row]
+        for country in range(countries):
+            rest = by_country[country, row] / total[row]
+            if rest > LEAST_BELIEF:
+                offer(row, TOP_CLASSES, TOP_CLASSES + TOP_COUNTRIES - 1, len(odds) + country, rest)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from geo_ray.config import By, Config, Unit
 from geo_ray.corpus_scorer import score_users
@@ -22,7 +23,7 @@ from geo_ray.posts.copies import distinct_posts
 from geo_ray.posts.exclusions import read_exclusions
 from geo_ray.posts.labels import examples_of, labels_of
 from geo_ray.posts.records import read_records
-from geo_ray.posts.schema import AUTHOR, IS_POST, KEPT, POST_KEYS, no_posts
+from geo_ray.posts.schema import AUTHOR, IS_POST, KEPT, POST_KEYS, Kind, no_posts
 from geo_ray.posts.schema import GEOTAG as LABEL
 from geo_ray.posts.subjects import by_unit, subjects_of
 from geo_ray.saved_model import Model
@@ -45,9 +46,14 @@ class Locator:
     def locate(self, posts: Any, by: By | None = None) -> "pd.DataFrame":
         """Locate dicts, a DataFrame or an Arrow table, taken as the whole corpus. Rows keep their order."""
         table = read_records(posts, self.config.input)
-        rows, by = self.locate_shards(LocalShards([table] if len(table) else []), by)
-        found = rows.collect()
-        return (found if len(found) else self.no_rows(by)).to_pandas().astype({"geonames_id": "Int64"})
+        if len(table) == 1 and table["kind"].item() == Kind.POST and not self.scorer.needs_mentioners:
+            # A lone post is all that there is of its user, and there is nobody to go round the graph with.
+            by = choose_by(by or self.config.by, self.model.unit, not table["user_id"].has_nulls())
+            found = _keyed_by(self.locate_posts(self.excluded.without(table)), by)
+        else:
+            rows, by = self.locate_shards(LocalShards([table] if len(table) else []), by)
+            found = rows.collect()
+        return _to_pandas(found if len(found) else self.no_rows(by))
 
     def explain(self, posts: Any, user: str | int | None = None, top: int = 5) -> Explanation:
         """Why a user is placed where they are. `posts` are theirs, or a corpus in which `user` is their id or handle.
@@ -83,8 +89,7 @@ class Locator:
         return score_users(posts, self.scorer, users_of, self.summarise, finish, None)
 
     def no_rows(self, by: By) -> pl.DataFrame:
-        rows = self.locate_posts(no_posts(self.config.input.keep))
-        return rows.drop(set(POST_KEYS) - {"user_id"}) if by == "user" else rows
+        return _keyed_by(self.locate_posts(no_posts(self.config.input.keep)), by)
 
     def locate_posts(self, posts: pl.DataFrame) -> pl.DataFrame:
         posts, scorer = distinct_posts(posts), self.scorer
@@ -131,6 +136,16 @@ class Locator:
         rows = subjects[list(keys)].hstack(located)
         names = {KEPT + name: f"input_{name}" if name in rows else name for name in self.config.input.keep}
         return rows.hstack([subjects[kept].rename(name) for kept, name in names.items()])
+
+
+def _keyed_by(of_posts: pl.DataFrame, by: By) -> pl.DataFrame:
+    return of_posts.drop(set(POST_KEYS) - {"user_id"}) if by == "user" else of_posts
+
+
+def _to_pandas(rows: pl.DataFrame) -> "pd.DataFrame":
+    import pandas as pd
+
+    return rows.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get, use_threads=False)
 
 
 def _with_user_chosen(rows: pl.DataFrame, user: str | int | None) -> tuple[pl.DataFrame, str]:

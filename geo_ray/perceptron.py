@@ -32,12 +32,18 @@ def layer(tile: np.ndarray, cases: int, weights: np.ndarray, bias: np.ndarray, o
     for unit in range(len(weights)):
         for case in range(cases):
             outputs[unit, case] = bias[unit]
+    # Three units share each load. Past the last, the same one is worked out again.
+    for one in range(0, len(weights), 3):
+        two, three = np.uint64(min(one + 1, len(weights) - 1)), np.uint64(min(one + 2, len(weights) - 1))
         for at in range(0, weights.shape[1], STRIDE):
             for case in range(cases):
-                total = outputs[unit, case]
+                first, second, third = outputs[one, case], outputs[two, case], outputs[three, case]
                 for step in range(STRIDE):
-                    total += weights[unit, np.uint64(at + step)] * tile[np.uint64(at + step), case]
-                outputs[unit, case] = total
+                    row = np.uint64(at + step)
+                    first += weights[one, row] * tile[row, case]
+                    second += weights[two, row] * tile[row, case]
+                    third += weights[three, row] * tile[row, case]
+                outputs[one, case], outputs[two, case], outputs[three, case] = first, second, third
 
 
 @kernel

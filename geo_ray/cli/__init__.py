@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from cyclopts import CycloptsError
 
 from geo_ray.cli.commands import app
+from geo_ray.cli.process import tune_process
 from geo_ray.errors import Outage, UsageError
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exit 0: all done. 2: bad usage or unusable input. 1: anything else."""
+    tune_process()
     from geo_ray.progress import ConsoleHandler, log
 
     log.handlers, log.propagate = [ConsoleHandler()], False

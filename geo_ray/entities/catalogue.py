@@ -10,7 +10,6 @@ import polars as pl
 
 from geo_ray.arrays import offsets_of, spread_out
 from geo_ray.entities.knowledge_base import AREA, REGION, RELATED, KnowledgeBase
-from geo_ray.entities.regions import prefectures_called
 from geo_ray.places.distance import to_xyz
 from geo_ray.places.gazetteer import gazetteer
 from geo_ray.places.name_index import index_senses
@@ -68,6 +67,9 @@ def without_katakana_dots(texts: pl.Series) -> pl.Series:
 
 @functools.lru_cache(1)
 def catalogue_of(kb: KnowledgeBase) -> Catalogue:
+    # It imports shapely, which a model with no knowledge base can do without.
+    from geo_ray.entities.regions import prefectures_called
+
     earth, entities = gazetteer(), kb.entities.with_row_index("entity")
     regions = entities.filter(kind=REGION)
     nearest = earth.places.state[earth.nearest_town(regions["lat"].to_numpy(), regions["lon"].to_numpy())]

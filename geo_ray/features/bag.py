@@ -7,7 +7,7 @@ from geo_ray.arrays import Ragged, kernel, offsets_of, rows_of
 from geo_ray.features.reading import Reading
 from geo_ray.features.vocabulary import Uses
 from geo_ray.text import tokens as text
-from geo_ray.text.hashing import SEED, build_index, extend, extend_all, find, hash_exactly
+from geo_ray.text.hashing import SEED, build_index, extend, extend_all, find_all, hash_exactly
 from geo_ray.text.tokens import Tokens
 
 # For each field: the space that its words are hashed in, and the length of its n-grams (0 for none).
@@ -39,7 +39,7 @@ class BagVocabulary:
     def __call__(self, reading: Reading) -> dict[str, Ragged]:
         """`tokens`: each subject's known tokens, bag after bag. `sizes`: how many each bag has."""
         offsets, hashes, _ = zip(*hashed_bags(reading), strict=True)
-        tokens, sizes = _look_up(offsets, hashes, self._index)
+        tokens, sizes = _known(offsets, tuple(find_all(self._index, own) for own in hashes))
         by_subject = np.concatenate([[0], sizes.cumsum()[BAGS - 1 :: BAGS]])
         return {"tokens": Ragged(by_subject, tokens), "sizes": Ragged.of_matrix(sizes.reshape(-1, BAGS))}
 
@@ -78,17 +78,17 @@ def _hash_words(tokens: Tokens, space: int, gram: int) -> tuple:
 
 
 @kernel
-def _look_up(offsets: tuple, hashes: tuple, vocabulary: np.ndarray) -> tuple:
+def _known(offsets: tuple, numbers: tuple) -> tuple:
     subjects, total = len(offsets[0]) - 1, 0
-    for bag in hashes:
+    for bag in numbers:
         total += len(bag)
     tokens, sizes = np.empty(total, np.int32), np.zeros(subjects * BAGS, np.int32)
     count = 0
     for row in range(subjects):
         for bag in range(BAGS):
-            bounds, keys, before = offsets[bag], hashes[bag], count
+            bounds, own, before = offsets[bag], numbers[bag], count
             for at in range(bounds[row], bounds[row + 1]):
-                tokens[count] = find(vocabulary, keys[at])
+                tokens[count] = own[at]
                 count += tokens[count] >= 0
             sizes[row * BAGS + bag] = count - before
     return tokens[:count], sizes

@@ -48,9 +48,6 @@ def list_candidates(evidence: Evidence, kinds: int, places: Places, contexts: Co
     """`world` is the place that stands for anywhere else, or -1 if there is nowhere else."""
     rows, place, by_encoder = _propose(evidence, places, world)
     features = _weigh_evidence(rows, place, evidence, feature_count(kinds), places)
-    # Odds multiply, so small weights matter as on a log scale. The fourth root is as good, and far cheaper.
-    weights = features[OWN_FEATURES:]
-    np.sqrt(np.sqrt(weights, out=weights), out=weights)
     _describe(rows, place, places, contexts, features)
     features[3:OWN_FEATURES] = (np.log(features[3:OWN_FEATURES]) - _USUAL_LOGS) / 4
     return Candidates(rows, place, by_encoder, features)
@@ -105,7 +102,7 @@ def _weigh_evidence(
     features, sums = np.empty((width, len(proposed)), np.float32), np.empty((width, LANES), np.float32)
     x, y, z = np.zeros(LANES, np.float32), np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
     own, own_state, own_country = np.zeros(LANES, np.int32), np.zeros(LANES, np.int32), np.zeros(LANES, np.int32)
-    is_town, heaviest = np.zeros(LANES, np.float32), np.empty(width, np.float32)
+    is_town, heaviest, spoken = np.zeros(LANES, np.float32), np.empty(width, np.float32), np.empty(width, np.bool_)
     for row in range(len(rows) - 1):
         start, count = rows[row], rows[row + 1] - rows[row]
         for lane in range(count):
@@ -113,12 +110,12 @@ def _weigh_evidence(
             x[lane], y[lane], z[lane] = xyz[candidate, 0], xyz[candidate, 1], xyz[candidate, 2]
             own_state[lane], own_country[lane] = state[candidate], country[candidate]
             is_town[lane] = level[candidate] == TOWN
-        sums[:], heaviest[:] = 0, 0
+        sums[:], heaviest[:], spoken[:] = 0, 0, False
         for piece in range(piece_rows[row], piece_rows[row + 1]):
             named, mass, block = place[piece], weight[piece], OWN_FEATURES + KIND_FEATURES * kind[piece]
             in_state, in_country = state[named], country[named]
             top = block + (TOP_TOWN if level[named] == TOWN else TOP_AREA)
-            heaviest[top] = max(heaviest[top], mass)
+            heaviest[top], spoken[kind[piece]] = max(heaviest[top], mass), True
             wide = block + (ON_COUNTRY if level[named] == COUNTRY else IN_COUNTRY)
             for lane in range(LANES):
                 sums[block + AT, lane] += mass * np.float32(own[lane] == named)
@@ -136,8 +133,12 @@ def _weigh_evidence(
                     sums[block + CLOSE, lane] += reaching * falloff_of_square(square, CLOSE_KM)
                     sums[block + AROUND, lane] += reaching * falloff_of_square(square, AROUND_KM) + holding
         for column in range(OWN_FEATURES, width):
+            top, is_spoken = heaviest[column], spoken[(column - OWN_FEATURES) // KIND_FEATURES]
+            for lane in range(LANES if is_spoken else 0):
+                # Odds multiply, so small weights matter as on a log scale. The fourth root is as good, and far cheaper.
+                sums[column, lane] = np.sqrt(np.sqrt(sums[column, lane] + top))
             for lane in range(count):
-                features[column, np.uint64(start + lane)] = sums[column, lane] + heaviest[column]
+                features[column, np.uint64(start + lane)] = sums[column, lane]
     return features
 
 

@@ -19,6 +19,8 @@ _SCRIPTS = {
     "th": r"\p{Thai}{3}",
     "ar": r"\p{Arabic}{3}",
 }
+_WRITTEN = pl.concat_str("text", "user_description", "user_location", ignore_nulls=True)
+_BY_SCRIPT = pl.coalesce(pl.when(pl.nth(0).str.contains(own)).then(pl.lit(code)) for code, own in _SCRIPTS.items())
 _AMERICAN_ZONES = {
     "eastern time (us & canada)": "America/New_York",
     "central time (us & canada)": "America/Chicago",
@@ -55,11 +57,11 @@ class ContextPrior:
             self._posting *= np.isin(self._country, earth.country_rows(list(within)))
         self._describe = functools.lru_cache(4096)(self._describe_anew)
 
-    def __call__(self, subjects: pl.DataFrame) -> tuple[Contexts, Pieces]:
-        keys = zip(languages_of(subjects), subjects["user_utc_offset"], subjects["user_timezone"], strict=True)
-        numbers: dict[tuple, int] = {(None, None, None): 0}
-        of_row = np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
-        lift, place, weight = map(np.stack, zip(*(self._describe(*key) for key in numbers), strict=True))
+    def __call__(self, subjects: pl.DataFrame, languages: pl.Series) -> tuple[Contexts, Pieces]:
+        named = pl.DataFrame([languages, subjects["user_utc_offset"], subjects["user_timezone"]])
+        _, first, of_row = np.unique(named.hash_rows().to_numpy(), return_index=True, return_inverse=True)
+        keys, of_row = [(None, None, None), *named[first].rows()], of_row + 1
+        lift, place, weight = map(np.stack, zip(*(self._describe(*key) for key in keys), strict=True))
         row = np.repeat(np.arange(len(subjects)), place.shape[1])
         pieces = Pieces(row, place[of_row].ravel(), weight[of_row].ravel(), np.full(len(row), WORLD))
         return Contexts(of_row, lift), pieces
@@ -111,7 +113,5 @@ def languages_of(subjects: pl.DataFrame) -> pl.Series:
     lang = subjects["lang"].clone()
     if lang.has_nulls():
         rows = lang.is_null().arg_true()
-        written = pl.concat_str("text", "user_description", "user_location", ignore_nulls=True)
-        guesses = (pl.when(pl.nth(0).str.contains(script)).then(pl.lit(code)) for code, script in _SCRIPTS.items())
-        lang.scatter(rows, subjects[rows].select(written).select(pl.coalesce(guesses)).to_series())
+        lang.scatter(rows, subjects[rows].select(_WRITTEN).select(_BY_SCRIPT).to_series())
     return lang

@@ -7,7 +7,6 @@ import polars as pl
 
 from geo_ray.arrays import offsets_of
 from geo_ray.entities.linker import Linker
-from geo_ray.entities.regions import region_names
 
 # Of an entity's heaviest region, what another needs for its name to be inserted too.
 WORTH_NAMING = 0.4
@@ -25,6 +24,8 @@ def inserts_of(mentions: pl.DataFrame, linker: Linker, subjects: int) -> list[li
     regions: list[list[str]] = [[] for _ in range(len(mentions))]
     vectors = _vectors(mentions, linker) if linker.config.has_vectors else None
     if vectors is None:
+        from geo_ray.entities.regions import region_names
+
         which, seats = linker.catalogue.seats_of(mentions["entity"].to_numpy(), linker.config.all_regions)
         is_named = seats.weight >= WORTH_NAMING * seats.weight[seats.rows[which]]
         for mention, name in zip(which[is_named], region_names(pl.Series(seats.state[is_named])), strict=True):

@@ -36,6 +36,7 @@ HEARD_COLUMNS = [f"heard.{name}" for name in Evidence._fields[1:]]
 class Heard(NamedTuple):
     evidence: Evidence
     contexts: Contexts
+    languages: pl.Series
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,8 @@ class Featuriser:
     def hear(self, subjects: pl.DataFrame) -> Heard:
         """What a subject's own words say. It is the costly part, and no other user changes it."""
         reading = Reading(subjects, self._linker)
-        contexts, by_context = self.context(reading.subjects)
+        languages = languages_of(reading.subjects)
+        contexts, by_context = self.context(reading.subjects, languages)
         if self._encoder_alone:
             # The context only offers a town to answer with.
             testimony = [(CONTEXT, by_context._replace(weight=np.zeros(len(by_context.row))))]
@@ -86,11 +88,11 @@ class Featuriser:
                 ]
         if self._encoder:
             testimony.append((ENCODER, self._encoder(reading, self._allowed)))
-        return Heard(self._gather(testimony, len(subjects)), contexts)
+        return Heard(self._gather(testimony, len(subjects)), contexts, languages)
 
     def recall(self, summaries: pl.DataFrame) -> Heard:
         """What `remember` kept."""
-        return Heard(evidence_in(summaries), self.context(summaries)[0])
+        return Heard(evidence_in(summaries), self.context(summaries, summaries["lang"])[0], summaries["lang"])
 
     def complete(self, subjects: pl.DataFrame, heard: Heard, every_kind: bool = False) -> tuple[Evidence, Candidates]:
         """Add the graph, and list the candidates. Short of `every_kind`, the last kinds go if they are silent."""
@@ -111,7 +113,7 @@ def remember(subjects: pl.DataFrame, heard: Heard) -> pl.DataFrame:
     """The subjects, with their evidence in place of their words."""
     rows, *columns = heard.evidence
     evidence = to_frame({name: Ragged(rows, own) for name, own in zip(HEARD_COLUMNS, columns, strict=True)})
-    return without_words(subjects.with_columns(languages_of(subjects))).hstack(evidence)
+    return without_words(subjects.with_columns(heard.languages)).hstack(evidence)
 
 
 def evidence_in(summaries: pl.DataFrame) -> Evidence:
@@ -126,5 +128,7 @@ def without_words(subjects: pl.DataFrame) -> pl.DataFrame:
 
 def _typed_points(subjects: pl.DataFrame) -> Pieces:
     rows, lat, lon = typed_points(subjects["user_location"])
+    if not len(rows):
+        return Pieces(rows, rows, lat, rows)
     cities, is_there = gazetteer().city_at(lat, lon), gazetteer().is_inhabited(lat, lon)
     return Pieces(rows, cities, np.full(len(rows), TYPED_POINT_WEIGHT), np.full(len(rows), TOWN)).where(is_there)

@@ -1,5 +1,6 @@
 """All that a witness may see of a batch of subjects."""
 
+import functools
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -20,6 +21,7 @@ MOST_CHARACTERS = {
     "user_description": 1000,
     "text": 30_000,
 }
+_CUT_SHORT = [pl.col(name).str.head(most) for name, most in MOST_CHARACTERS.items()]
 # A batch's arrays should stay in the processor's cache, whether its subjects have one post each or hundreds.
 BATCH_BYTES, BYTES_BESIDE_TEXT = 2 << 20, 400
 
@@ -40,7 +42,11 @@ class Reading:
         self._links: Links | None = None
 
     def field(self, name: str) -> pl.Series:
-        return self.subjects[name].str.head(MOST_CHARACTERS[name])
+        return self._fields[name]
+
+    @functools.cached_property
+    def _fields(self) -> pl.DataFrame:
+        return self.subjects.select(_CUT_SHORT)
 
     def tokens(self, field: str) -> Tokens:
         if field not in self._tokens:

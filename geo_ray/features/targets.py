@@ -53,6 +53,8 @@ def place_labels(labels: pl.DataFrame, areas: "Areas | None" = None) -> Truth:
             known = area[area >= 0]
             lat[area >= 0], lon[area >= 0], stated[area >= 0] = areas.lat[known], areas.lon[known], areas.within[known]
     placed = ~np.isnan(lat)
+    if not placed.any():
+        return Truth(lat, lon, place, area, stated)
     place[placed] = cities_at(lat[placed], lon[placed], labels["region"].filter(placed))
     stated[has_point] = place[has_point]
     if areas:

@@ -35,8 +35,7 @@ def graph_evidence(subjects: pl.DataFrame, accounts: Accounts, places: Places) -
     parts = [*_from_model(subjects, accounts), *([_from_corpus(subjects[TOLD])] if TOLD in subjects else [])]
     types = np.int64, np.uint64, np.int8, np.int32, np.int32, np.int32
     ties = Ties(*(np.concatenate(c).astype(t) for c, t in zip(zip(*parts, strict=True), types, strict=True)))
-    order = np.lexsort(ties[::-1])
-    ties = Ties(*(column[order] for column in ties))
+    ties = Ties(*(own.to_numpy(writable=True) for own in pl.DataFrame(ties._asdict()).sort(Ties._fields)))
     strength = _weigh(ties, places.xyz)
     is_shared = ties.tie == FANS
     return [

@@ -35,7 +35,9 @@ def votes_of(voices: pl.DataFrame, *carried: str) -> pl.DataFrame:
 
 def thinned(votes: pl.DataFrame) -> pl.DataFrame:
     """Without the votes that only prove again that an account has too many, so that no worker gets them all."""
-    return votes.filter(pl.int_range(pl.len()).over("account") <= MOST_VOTES) if len(votes) > MOST_VOTES else votes
+    if len(votes) <= MOST_VOTES or votes["account"].unique_counts().le(MOST_VOTES).all():
+        return votes
+    return votes.filter(pl.int_range(pl.len()).over("account") <= MOST_VOTES)
 
 
 def tally(votes: pl.DataFrame) -> pl.DataFrame:

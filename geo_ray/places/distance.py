@@ -57,6 +57,26 @@ def falloff_of_square(square_km: np.float32, half_km: float) -> np.float32:
 
 
 @kernel
+def nearest_by_latitude(points: np.ndarray, xyz: np.ndarray) -> np.ndarray:
+    """The row of `xyz`, which runs from south to north, that is nearest to each point. It needs no tree to be built."""
+    nearest, heights = np.zeros(len(points), np.int64), xyz[:, 2]
+    for number in range(len(points)):
+        x, y, z = points[number, 0], points[number, 1], points[number, 2]
+        least, level = np.inf, np.searchsorted(heights, np.float32(z))
+        north, south = level, level - 1
+        while True:
+            above = heights[north] - z if north < len(xyz) else np.inf
+            below = z - heights[south] if south >= 0 else np.inf
+            if not min(above, below) ** 2 < least:
+                break
+            row, north, south = (north, north + 1, south) if above < below else (south, north, south - 1)
+            square = (xyz[row, 0] - x) ** 2 + (xyz[row, 1] - y) ** 2 + (xyz[row, 2] - z) ** 2
+            if square < least:
+                least, nearest[number] = square, row
+    return nearest
+
+
+@kernel
 def most_central(offsets: np.ndarray, xyz: np.ndarray) -> np.ndarray:
     """For each group of points, the row with the least total distance to the others; the first, if tied."""
     chosen = np.empty(len(offsets) - 1, np.int64)

@@ -11,7 +11,7 @@ import polars as pl
 
 from geo_ray.cache import cached_folder, map_array
 from geo_ray.errors import UsageError
-from geo_ray.places.distance import NEAR_KM, distance_km, to_xyz
+from geo_ray.places.distance import NEAR_KM, distance_km, nearest_by_latitude, to_xyz
 from geo_ray.places.tables import COUNTRY, TOWN, Names, Places
 from geo_ray.progress import progress
 
@@ -57,7 +57,7 @@ class Gazetteer:
         return np.concatenate([of_towns, np.asarray(sums)[len(of_towns) : -1], [of_towns.sum()]])
 
     def nearest_town(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
-        return self._tree.query(to_xyz(lat, lon))[1] if len(lat) else np.empty(0, np.int64)
+        return nearest_by_latitude(to_xyz(lat, lon), self._town_xyz)
 
     def nearest_in_state(self, xyz: np.ndarray, states: np.ndarray) -> np.ndarray:
         """The town of that state that is nearest to each point or, where none is near, the state itself."""
@@ -73,10 +73,14 @@ class Gazetteer:
         return distance_km(lat, lon, self.places.lat[town], self.places.lon[town]) <= NEAR_KM
 
     @functools.cached_property
+    def _town_xyz(self) -> np.ndarray:
+        return self.places.xyz[: len(self.towns)]
+
+    @functools.cached_property
     def _tree(self) -> "KDTree":
         from scipy.spatial import KDTree
 
-        return KDTree(self.places.xyz[self.towns], balanced_tree=False)
+        return KDTree(self._town_xyz, balanced_tree=False)
 
 
 @functools.cache

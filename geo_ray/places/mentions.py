@@ -7,7 +7,7 @@ import numpy as np
 from geo_ray.arrays import kernel
 from geo_ray.places.tables import RANKS, Names
 from geo_ray.text import tokens as text
-from geo_ray.text.hashing import SEED, extend_all, find
+from geo_ray.text.hashing import extend_all, find, find_all, hash_spans
 from geo_ray.text.tokens import Tokens
 
 _RANK_LETTERS, _LAST_LETTERS = tuple(map(ord, RANKS)), tuple(map(ord, RANKS + "都道"))
@@ -24,11 +24,15 @@ class Mentions(NamedTuple):
 
 def find_mentions(tokens: Tokens, names: Names, in_prose: bool, unspaced_floor: float = CAPITALISED_FLOOR) -> Mentions:
     """The longest name wins, from left to right: no York in New York, and no 京都 in 東京都."""
-    return Mentions(*_find_mentions(tokens, names, in_prose, unspaced_floor))
+    words = hash_spans(tokens.starts[:-1], tokens.starts[1:], tokens.letters)
+    return Mentions(*_find_mentions(tokens, words, find_all(names.lookup, words), names, in_prose, unspaced_floor))
 
 
 @kernel
-def _find_mentions(tokens: Tokens, names: Names, in_prose: bool, unspaced_floor: float) -> tuple:
+def _find_mentions(
+    tokens: Tokens, hashes: np.ndarray, entries: np.ndarray, names: Names, in_prose: bool, unspaced_floor: float
+) -> tuple:
+    """`hashes` and `entries` are those of each token on its own."""
     token_rows, starts, flags, letters = tokens
     lookup, words, goes_on, distinctness = names.lookup, names.words, names.goes_on, names.distinctness
     rows, found = np.zeros(len(token_rows), np.int64), np.empty((3, len(flags)), np.int64)
@@ -36,13 +40,14 @@ def _find_mentions(tokens: Tokens, names: Names, in_prose: bool, unspaced_floor:
     for row in range(len(rows) - 1):
         first, last = token_rows[row], token_rows[row + 1]
         while first < last:
-            state, name, end, spelled_out = SEED, -1, first + 1, True
+            state, entry, name, end, spelled_out = hashes[first], entries[first], -1, first + 1, True
             for token in range(first, last):
                 if flags[token] & text.HANDLE or (token > first and flags[token] & text.AFTER_PAUSE):
                     break
-                state = extend_all(state, letters, starts[token], starts[token + 1])
+                if token > first:
+                    state = extend_all(state, letters, starts[token], starts[token + 1])
+                    entry = find(lookup, state)
                 spelled_out &= starts[token + 1] - starts[token] == 1
-                entry = find(lookup, state)
                 # The word count keeps "so on" from being read as the town of Soon, but lets "D.C." through.
                 if entry >= 0 and words[entry] and (token - first < words[entry] or spelled_out):
                     name, end = entry, token + 1

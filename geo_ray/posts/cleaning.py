@@ -1,5 +1,8 @@
 """Turn any format's drafts into posts, with one set of rules for ids, text, dates and points."""
 
+import functools
+import operator
+
 import polars as pl
 
 from geo_ray.config import InputConfig
@@ -30,39 +33,15 @@ def clean(draft: pl.DataFrame, config: InputConfig, tally: Tally) -> pl.DataFram
         TOO_MUCH_TEXT: draft.select(pl.any_horizontal(pl.col(_WRITTEN).str.len_chars() > LONGEST_TEXT)).to_series(),
     }
     draft = draft.with_columns(created_at=dates)
-    for cause, is_faulty in faults.items():
-        for line in draft["line"].filter(is_faulty):
+    for cause, has_it in faults.items():
+        for line in draft["line"].filter(has_it):
             tally.reject(line, cause)
 
-    written = pl.col(_WRITTEN).str.replace_many(_ESCAPES).str.strip_chars()
-    lang = pl.col("lang", "user_lang").str.normalize("NFKC").str.strip_chars(" .").str.to_lowercase()
-    app = pl.col("source").str.replace(r"^<a [^>]*>", "").str.strip_suffix("</a>")
-    # In seconds, unless it is so small that it must be hours.
-    offset = pl.col("user_utc_offset").str.replace(",", ".").cast(pl.Float64, strict=False)
-    on_map = is_on_map(pl.col("lat"), pl.col("lon"))
-    by_content = (
-        pl.when(on_map).then(Precision.POINT.value).when(pl.col("region").is_not_null()).then(Precision.NAME.value)
-    )
-    tally.bad_points += draft.select((~on_map).sum()).item()
+    tally.bad_points += int((~is_on_map(draft["lat"], draft["lon"])).sum()) if draft["lat"].count() else 0
+    is_faulty = functools.reduce(operator.or_, faults.values()).fill_null(False)
     unnamed = pl.lit(f"{tally.file}:") + pl.coalesce("row", "line").cast(pl.String)
-    rows = (
-        draft.lazy()
-        .filter(~pl.any_horizontal(faults.values()).fill_null(False))
-        .with_columns(
-            pl.when(written != "").then(written),
-            pl.when(on_map).then(pl.col("lat", "lon")),
-            whole_ids(pl.col("id", "user_id")),
-            pl.when(~lang.str.contains(_NO_LANGUAGE)).then(lang),
-            precision=pl.coalesce("precision", by_content).cast(pl.Int8),
-            source=app.str.strip_chars().replace("", None),
-            user_utc_offset=(offset * pl.when(offset.abs() <= 14).then(3600).otherwise(1)).cast(pl.Int32, strict=False),
-            is_retweet=pl.col("is_retweet") | pl.col("text").str.starts_with("RT @").fill_null(False),
-            **kept,
-        )
-        .with_columns(post_id=pl.col("id").fill_null(unnamed))
-        .select(*POSTS, *kept)
-        .collect()
-    )
+    sound = (draft.filter(~is_faulty) if is_faulty.any() else draft).lazy().with_columns(_cleaned(), **kept)
+    rows = sound.with_columns(post_id=pl.col("id").fill_null(unnamed)).select(*POSTS, *kept).collect()
     rows = _within_dates(_identify_by_handle(rows), config, tally)
     count_rows(rows, tally)
     _count_doubtful_ids(rows.filter(IS_POST), tally)
@@ -72,6 +51,27 @@ def clean(draft: pl.DataFrame, config: InputConfig, tally: Tally) -> pl.DataFram
     tally.months.update({f"{month:%Y-%m}": count for month, count in months.iter_rows()})
     tally.count_kept({name: rows[KEPT + name].count() for name in config.keep})
     return rows
+
+
+@functools.cache
+def _cleaned() -> list[pl.Expr]:
+    written = pl.col(_WRITTEN).str.replace_many(_ESCAPES).str.strip_chars()
+    lang = pl.col("lang", "user_lang").str.normalize("NFKC").str.strip_chars(" .").str.to_lowercase()
+    app = pl.col("source").str.replace(r"^<a [^>]*>", "").str.strip_suffix("</a>")
+    # In seconds, unless it is so small that it must be hours.
+    offset = pl.col("user_utc_offset").str.replace(",", ".").cast(pl.Float64, strict=False)
+    on_map = is_on_map(pl.col("lat"), pl.col("lon"))
+    by_content = pl.when(on_map).then(Precision.POINT.value).when(pl.col("region").is_not_null())
+    return [
+        pl.when(written != "").then(written),
+        pl.when(on_map).then(pl.col("lat", "lon")),
+        whole_ids(pl.col("id", "user_id")),
+        pl.when(~lang.str.contains(_NO_LANGUAGE)).then(lang),
+        pl.coalesce("precision", by_content.then(Precision.NAME.value)).cast(pl.Int8),
+        app.str.strip_chars().replace("", None),
+        (offset * pl.when(offset.abs() <= 14).then(3600).otherwise(1)).cast(pl.Int32, strict=False),
+        pl.col("is_retweet") | pl.col("text").str.starts_with("RT @").fill_null(False),
+    ]
 
 
 def whole_ids(ids: pl.Expr) -> pl.Expr:

@@ -1,5 +1,6 @@
 """Which geotags are good enough to be labels."""
 
+import functools
 from typing import Any
 
 import polars as pl
@@ -31,13 +32,24 @@ def box_around(polygon: pl.Expr) -> pl.Expr:
 
 def with_best_point(draft: pl.DataFrame, tally: Tally) -> pl.DataFrame:
     """`lat` and `lon` are the GPS point, else the centre of a small place, whose name is then the `region`."""
+    if draft["gps"].null_count() == draft["box"].null_count() == len(draft):
+        return draft.drop("region")
+    corners, best = _best_point()
+    draft = draft.with_columns(corners)
+    tally.bad_points += int(
+        (~is_on_map(draft["lat"], draft["lon"]).fill_null(False) & draft["lat"].is_not_null()).sum()
+    )
+    return draft.with_columns(**best)
+
+
+@functools.cache
+def _best_point() -> tuple[list[pl.Expr], dict[str, pl.Expr]]:
     lon, lat, west, south, east, north = map(pl.col, ("lon", "lat", "west", "south", "east", "north"))
-    draft = draft.with_columns(
+    corners = [
         *(_nth(pl.col("gps"), at).alias(name) for at, name in enumerate(["lon", "lat"])),
         *(_nth(pl.col("box"), at).alias(name) for at, name in enumerate(["west", "south", "east", "north"])),
-    )
+    ]
     has_gps = is_on_map(lat, lon).fill_null(False)
-    tally.bad_points += draft.select((lat.is_not_null() & ~has_gps).sum()).item()
     # A box that seems to span most of the world lies across longitude 180.
     is_across = (east - west).abs() > 180
     width = pl.when(is_across).then(360 - (east - west).abs()).otherwise(east - west)
@@ -51,15 +63,17 @@ def with_best_point(draft: pl.DataFrame, tally: Tally) -> pl.DataFrame:
     is_province = pl.col("place_type").eq_missing("admin") & (diagonal > WIDEST_ADMIN_KM)
     precision = pl.when(has_gps).then(Precision.POINT.value).when(~is_small).then(Precision.TOO_WIDE.value)
     precision = precision.when(is_small & is_province).then(Precision.PROVINCE.value)
-    return draft.with_columns(
-        lat=pl.when(has_gps).then(lat).when(is_small).then(middle_lat),
-        lon=pl.when(has_gps).then(lon).when(is_small).then(middle_lon),
-        region=pl.when(has_gps | is_small).then("region"),
-        precision=precision.when(is_small).then(Precision.PLACE.value),
-    )
+    return corners, {
+        "lat": pl.when(has_gps).then(lat).when(is_small).then(middle_lat),
+        "lon": pl.when(has_gps).then(lon).when(is_small).then(middle_lon),
+        "region": pl.when(has_gps | is_small).then("region"),
+        "precision": precision.when(is_small).then(Precision.PLACE.value),
+    }
 
 
 def without_provinces(draft: pl.DataFrame) -> pl.DataFrame:
+    if not draft["precision"].count():
+        return draft
     return draft.with_columns(pl.when(pl.col("precision").ne_missing(Precision.PROVINCE.value)).then(pl.col(GEOTAG)))
 
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from geo_ray.arrays import Ragged, bytes_of
+from geo_ray.arrays import Ragged, bytes_of, positions_of, to_arrow
 from geo_ray.posts.limits import LONGEST_LINE, TOO_LONG
 from geo_ray.posts.tally import Tally
 
@@ -28,7 +28,7 @@ class Lines:
     def where(self, is_wanted: np.ndarray) -> "Lines":
         if is_wanted.all():
             return self
-        return Lines(self.numbers[is_wanted], self.rows[is_wanted], self.texts.filter(is_wanted))
+        return Lines(self.numbers[is_wanted], self.rows[is_wanted], self.texts.filter(to_arrow(is_wanted)))
 
     def first(self, count: int) -> "Lines":
         return Lines(self.numbers[:count], self.rows[:count], self.texts[:count])
@@ -56,7 +56,7 @@ def cut_at(data: bytes | np.ndarray, bounds: np.ndarray) -> pa.LargeBinaryArray:
 
 
 def line_ends(data: bytes) -> np.ndarray:
-    return np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
+    return positions_of(np.frombuffer(data, np.uint8), ord("\n")) + 1
 
 
 def whole_lines(chunks: Iterable[bytes], tally: Tally) -> Iterator[Lines]:

@@ -27,7 +27,7 @@ def read_records(records: Any, config: InputConfig, name: str = "input") -> pl.D
     posts = [clean(draft, config, tally) for draft in _drafts(records, config, tally)]
     for _, number, cause in sorted(tally.rejected):
         raise UsageError(f"Record {number:,}: {cause}.")
-    return pl.concat([no_posts(config.keep), *posts])
+    return pl.concat(posts) if posts else no_posts(config.keep)
 
 
 def _drafts(records: Any, config: InputConfig, tally: Tally) -> Iterable[pl.DataFrame]:

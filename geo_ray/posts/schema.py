@@ -1,5 +1,6 @@
 """The one schema that every format is read into."""
 
+import functools
 from enum import IntEnum
 from typing import Any
 
@@ -70,9 +71,18 @@ _DEFAULTS = {"kind": Kind.POST, "is_retweet": False, "lists_mentions": False}
 
 def completed(draft: pl.DataFrame) -> pl.DataFrame:
     """With every column of DRAFT, and the KEPT ones."""
-    given = ((pl.col(name) if name in draft else pl.lit(None)).cast(kind).alias(name) for name, kind in DRAFT.items())
-    whole = draft.with_columns(given).select(*DRAFT, pl.selectors.starts_with(KEPT))
-    return whole.with_columns(pl.col(name).fill_null(value) for name, value in _DEFAULTS.items())
+    return draft.select(_completing(tuple(draft.columns))) if draft.width else pl.DataFrame(schema=DRAFT)
+
+
+@functools.lru_cache(64)
+def _completing(names: tuple[str, ...]) -> list[pl.Expr]:
+    def column(name: str) -> pl.Expr:
+        if name not in names:
+            return pl.repeat(_DEFAULTS.get(name), pl.len(), dtype=DRAFT[name]).alias(name)
+        given = pl.col(name).cast(DRAFT[name])
+        return given.fill_null(_DEFAULTS[name]) if name in _DEFAULTS else given
+
+    return [*map(column, DRAFT), pl.selectors.starts_with(KEPT)]
 
 
 def no_posts(keep: list[str]) -> pl.DataFrame:

@@ -39,7 +39,9 @@ def _summarise(posts: pl.DataFrame, unit: Unit, listed: list[str]) -> pl.DataFra
     if unit == "post":
         return posts
     # Ties go by content, since the order of files must not matter.
-    newest_first = posts.sort("created_at", *VISIBLE, *kept, *listed, descending=True, nulls_last=True)
+    newest_first = posts.sort(
+        pl.col("user_id").hash(), "created_at", *VISIBLE, *kept, *listed, descending=True, nulls_last=True
+    )
     # The language of retweets counts only for one who wrote nothing.
     uses = pl.col("lang").is_not_null() * pl.when("is_retweet").then(1).otherwise(1 << 30).cast(pl.Int64)
     newest_first = newest_first.with_columns(uses=uses.sum().over("user_id", "lang"))

@@ -9,6 +9,7 @@ from geo_ray.text.tokens import tokenise
 SEED = np.uint64(0xCBF29CE484222325)
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
+WINDOW = 512
 
 
 @kernel
@@ -66,8 +67,13 @@ def find(index: np.ndarray, key: np.uint64) -> int:
 @kernel
 def find_all(index: np.ndarray, keys: np.ndarray) -> np.ndarray:
     positions = np.empty(len(keys), np.int64)
-    for at, key in enumerate(keys):
-        positions[at] = find(index, key)
+    for start in range(0, len(keys), WINDOW):
+        end = min(start + WINDOW, len(keys))
+        # With no branch to wait on, the processor fetches many slots from memory at once.
+        for at in range(start, end):
+            positions[at] = index[np.int64(keys[at] >> _HALF) & (len(index) - 1), 1]
+        for at in range(start, end):
+            positions[at] = find(index, keys[at]) if positions[at] else -1
     return positions
 
 

@@ -16,6 +16,8 @@ from geo_ray.posts.lines import Lines
 from geo_ray.posts.splits import HEAD_BYTES
 
 _SPACE, _OPEN, _CLOSE = b" {}"
+# Arrow's parser takes several times this for itself, which should stay in the cache.
+BLOCK_BYTES = 4 << 20
 
 
 class Fields(msgspec.Struct, gc=False, omit_defaults=True):
@@ -54,14 +56,14 @@ def _parse_at_once(records: Lines, schema: pa.Schema) -> pl.DataFrame | None:
     # Arrow takes no notice of where lines end. With these two tests, each has given exactly one row.
     if not _are_braced(offsets, data):
         return None
-    whole = pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1)
+    blocks = pyarrow.json.ReadOptions(use_threads=False, block_size=BLOCK_BYTES)
     wanted = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore")
     try:
-        table = pyarrow.json.read_json(pa.BufferReader(data), whole, wanted)
+        table = pyarrow.json.read_json(pa.BufferReader(data), blocks, wanted)
         table.validate(full=True)
     except pa.ArrowException:
         return None
-    return pl.DataFrame(table) if len(table) == len(records) else None
+    return pl.DataFrame(table.combine_chunks()) if len(table) == len(records) else None
 
 
 def _parse_singly(records: Lines, kind: type[Fields], misfits: dict[int, str]) -> Iterator[tuple[int, Fields]]:

@@ -11,23 +11,54 @@ import msgspec
 import numpy as np
 import pyarrow.compute as pc
 
-from geo_ray.posts.lines import Lines
+from geo_ray.arrays import kernel, positions_of
+from geo_ray.posts.lines import Lines, cut_at
 from geo_ray.posts.tally import NOT_UTF8, Tally
 
-# None of these can match inside a string, whose quotes would be escaped.
-_MONGO_WRAPPERS = {
-    b'"$number': (r'\{\s*"\$number\w+"\s*:\s*"([-+.\w]+)"\s*\}', r"\1"),
-    b'"$date"': (r'\{\s*"\$(?:date|oid)"\s*:\s*"?([^"{}]*?)"?\s*\}', r'"\1"'),
-}
+# It cannot match inside a string, whose quotes would be escaped.
+_MONGO_DATE = r'\{\s*"\$(?:date|oid)"\s*:\s*"?([^"{}]*?)"?\s*\}'
+_MONGO_NUMBER = tuple(b'"$number')
+_SPACE, _QUOTE, _OPEN, _CLOSE = b' "{}'
 _decode = msgspec.json.Decoder().decode
 
 
 def without_wrappers(records: Lines, going_by: bytes | None = None) -> Lines:
     """Plain values in place of MongoDB's: of every kind, or of those that a sample shows."""
-    for mark, (pattern, value) in _MONGO_WRAPPERS.items():
-        if going_by is None or mark in going_by:
-            records = replace(records, texts=pc.replace_substring_regex(records.texts, pattern, value))
+    if going_by is None or bytes(_MONGO_NUMBER) in going_by:
+        bounds, data = records.as_bytes()
+        records = replace(records, texts=cut_at(_with_bare_numbers(data, positions_of(data, ord("$"))), bounds))
+    if going_by is None or b'"$date"' in going_by:
+        records = replace(records, texts=pc.replace_substring_regex(records.texts, _MONGO_DATE, r'"\1"'))
     return records
+
+
+@kernel
+def _with_bare_numbers(data: np.ndarray, dollars: np.ndarray) -> np.ndarray:
+    """Spaces in place of all but the 7 of `{"$numberLong": "7"}`. A regular expression took half as long as parsing."""
+    bare = data.copy()
+
+    def next_of(byte: int, at: int) -> int:
+        while at < len(data) - 1 and data[at] != byte:
+            at += 1
+        return at
+
+    def beside(at: int, step: int) -> int:
+        at += step
+        while 0 < at < len(data) - 1 and data[at] <= _SPACE:
+            at += step
+        return at
+
+    for dollar in dollars:
+        is_number = 1 < dollar < len(data) - len(_MONGO_NUMBER)
+        for letter in range(len(_MONGO_NUMBER)):
+            is_number = is_number and data[dollar - 1 + letter] == _MONGO_NUMBER[letter]
+        if is_number:
+            opening = min(beside(beside(next_of(_QUOTE, dollar), 1), 1), len(data) - 2)
+            closing = min(next_of(_QUOTE, opening + 1), len(data) - 2)
+            start, end = beside(dollar - 1, -1), beside(closing, 1)
+            if (data[start], data[opening], data[closing], data[end]) == (_OPEN, _QUOTE, _QUOTE, _CLOSE):
+                bare[start : opening + 1], bare[closing : end + 1] = _SPACE, _SPACE
+    return bare
 
 
 def decode_records(records: Lines, tally: Tally) -> Iterator[tuple[int, dict]]:

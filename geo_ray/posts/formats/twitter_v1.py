@@ -1,5 +1,6 @@
 """Tweets from Twitter's API v1.1."""
 
+import functools
 from collections.abc import Iterator
 
 import polars as pl
@@ -91,6 +92,7 @@ def _recognises(record: dict) -> bool:
     return sum(marks) >= 2
 
 
+@functools.cache
 def tweet_columns() -> dict[str, pl.Expr]:
     entities = pl.coalesce(at("extended_tweet.entities"), "entities")
     replied_to = account(first_of("in_reply_to_user_id_str", "in_reply_to_user_id"), at("in_reply_to_screen_name"))
