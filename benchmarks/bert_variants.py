@@ -6,7 +6,7 @@ python benchmarks/bert_variants.py DATA --models FOLDER
 from pathlib import Path
 
 import polars as pl
-from accuracy import parse_arguments
+from default_accuracy import parse_arguments
 from transformer_speed import SMALL_CORPUS
 
 import geo_ray

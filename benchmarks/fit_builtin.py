@@ -17,7 +17,7 @@ from geo_ray.config import Config, Schedule
 from geo_ray.decoding.outcomes import calibrate
 from geo_ray.evaluation.metrics import measure
 from geo_ray.features.candidates import feature_count
-from geo_ray.features.context import ContextPrior
+from geo_ray.features.context import ContextPrior, languages_of
 from geo_ray.features.dropout import with_fields_dropped
 from geo_ray.features.evidence import ENCODER, KINDS
 from geo_ray.features.featuriser import Priors
@@ -96,7 +96,7 @@ def fit_adoption(users: pl.DataFrame) -> dict[str, float]:
 
 def fit_trust(users: pl.DataFrame, adoption: dict[str, float]) -> dict[str, np.ndarray]:
     places, truth, reading = gazetteer().places, place_labels(users), Reading(users)
-    contexts, _ = ContextPrior(adoption)(reading.subjects)
+    contexts, _ = ContextPrior(adoption)(reading.subjects, languages_of(reading.subjects))
     found = (NameMatcher()(field, reading.tokens(field), contexts) for field in FIELDS)
     row, place, _, traits = map(np.concatenate, zip(*found, strict=True))
     km = distance_km(truth.lat[row], truth.lon[row], places.lat[place], places.lon[place])

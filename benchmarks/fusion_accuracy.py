@@ -1,11 +1,11 @@
-"""Train the paper's presets on each corpus, alone and with evidence, and score them as accuracy.py does.
+"""Train the paper's presets on each corpus, alone and with evidence, and score them as default_accuracy.py does.
 
 python benchmarks/fusion_accuracy.py DATA --models FOLDER
 """
 
 from itertools import product
 
-from accuracy import CORPORA, FIGURES, evaluate, parse_arguments, train
+from default_accuracy import CORPORA, FIGURES, evaluate, parse_arguments, train
 
 
 def main() -> None:

@@ -1,12 +1,14 @@
 """Grow real tweets into a large archive that no cache can flatter."""
 
 import argparse
+import os
 import random
 from pathlib import Path
 
 import msgspec
 from xopen import xopen
 
+SMALL = 1000
 CHANGED_PROFILES = 1 / 3
 BOT = {"id": 1, "id_str": "1", "screen_name": "tireless_bot"}
 STAR = "@known_to_all"
@@ -50,6 +52,15 @@ def grow(
             for number in range(part, tweets, files):
                 stream.write(msgspec.json.encode(copy(number)) + b"\n")
     return paths
+
+
+def grown(data: Path, work: Path, tweets: int, geotagged: float = 0.0) -> list[Path]:
+    """world-2020 as one file for each core, or as one small file. Those that are there already are used again."""
+    folder, files = work / f"{tweets}-{geotagged}", len(os.sched_getaffinity(0)) if tweets > SMALL else 1
+    if not folder.exists():
+        grow(data / "world-2020/train", draft := work / "draft", tweets, files, geotagged)
+        draft.rename(folder)
+    return sorted(folder.glob("*.jsonl"))
 
 
 if __name__ == "__main__":

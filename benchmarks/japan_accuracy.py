@@ -1,6 +1,6 @@
 """Prefecture accuracy with and without a knowledge base, and the two mention finders side by side.
 
-python benchmarks/japan_accuracy.py DATA --models FOLDER
+python benchmarks/japan_accuracy.py DATA --models FOLDER [--ginza]
 """
 
 import json
@@ -10,9 +10,10 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from accuracy import GEO_RAY, parse_arguments
+from default_accuracy import GEO_RAY, parse_arguments
 
 from geo_ray.config import EntitiesConfig
+from geo_ray.entities.finders import FINDERS
 from geo_ray.entities.knowledge_base import load_kb
 from geo_ray.entities.linker import FIELDS, Linker
 from geo_ray.places.regions.prefectures import prefecture_areas
@@ -45,7 +46,7 @@ def score(data: Path, corpus: str, model: Path | None, options: list) -> dict:
 
 def time_linkers(data: Path, kb: Path) -> None:
     print("\n| posts | dictionary, posts/s | GiNZA, posts/s | ratio |\n| --- | --- | --- | --- |")
-    linkers = [Linker(EntitiesConfig(finder=finder), load_kb(Location.of(kb))) for finder in ("dictionary", "ginza")]
+    linkers = [Linker(EntitiesConfig(finder=finder, districts=False), load_kb(Location.of(kb))) for finder in FINDERS]
     for name in "monuments", "reports-2011":
         texts, rates = pl.read_ndjson(data / CORPORA[name][1])["text"].unique(maintain_order=True), []
         for linker in linkers:
@@ -58,7 +59,7 @@ def time_linkers(data: Path, kb: Path) -> None:
 
 
 def main() -> None:
-    arguments = parse_arguments(__doc__)
+    arguments = parse_arguments(__doc__, "--ginza")
     data, kb, areas = arguments.data, arguments.models / "kb", prefecture_areas()
     stations = pl.read_csv(data / "japan/places.csv").filter(kind="station")
     found = np.array([*areas.names, ""])[areas.holding(stations["lat"].to_numpy(), stations["lon"].to_numpy())]
@@ -68,7 +69,9 @@ def main() -> None:
     sources = {"the gazetteer": [], "places.csv": ["--kb", kb]}
     as_the_paper = "--set", "entities.context=false", "--set", "entities.all_regions=false"
     sources["places.csv, chosen as in the paper"] = [*sources["places.csv"], *as_the_paper]
-    sources["places.csv, by GiNZA"] = [*sources["places.csv"], "--set", "entities.finder=ginza"]
+    if arguments.ginza:
+        alone = [*sources["places.csv"], "--set", "entities.districts=false"]
+        sources = {f"places.csv alone, {own}": [*alone, "--set", f"entities.finder={own}"] for own in FINDERS}
     print(f"| model | entities from | {' | '.join(CORPORA)} |\n|{' --- |' * (2 + len(CORPORA))}")
     for name, model in ("built-in", None), ("default", arguments.models / "japan"):
         for source, options in sources.items():
@@ -77,7 +80,8 @@ def main() -> None:
             scores = [score(data, corpus, model, options) for corpus in chosen]
             cells = [f"{own['accuracy']:.1f} ({own['calibration_error']:.2f})" for own in scores]
             print(f"| {name} | {source} | {' | '.join([*cells, '', ''][: len(CORPORA)])} |", flush=True)
-    time_linkers(data, kb)
+    if arguments.ginza:
+        time_linkers(data, kb)
 
 
 if __name__ == "__main__":

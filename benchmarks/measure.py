@@ -7,41 +7,52 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import psutil
 
 
-@dataclass(frozen=True)
+@dataclass
 class Cost:
-    seconds: float
-    gigabytes: float
-    driver: float  # the gigabytes of the commands' own processes
+    seconds: float = 0
+    gigabytes: float = 0
+    driver: float = 0  # the gigabytes of this process's own children
 
 
-def measure(*commands: list[str], watch_memory: bool = True, quiet: bool = True) -> Cost:
-    """Run commands side by side. Memory is the peak sum of PSS, which counts Ray's object store once."""
+def measure(*commands: list, watch_memory: bool = True, quiet: bool = True) -> Cost:
+    """Run commands side by side."""
     output = subprocess.DEVNULL if quiet else None
-    started = time.perf_counter()
-    running = [subprocess.Popen(command, stdout=output, stderr=output) for command in commands]
-    done, samples = threading.Event(), [(0, 0)]
+    with watched(watch_memory) as cost:
+        running = [subprocess.Popen(list(map(str, own)), stdout=output, stderr=output) for own in commands]
+        statuses = [process.wait() for process in running]
+    if any(statuses):
+        sys.exit(f"Failed: {commands}")
+    return cost
+
+
+@contextmanager
+def watched(watch_memory: bool = True) -> Iterator[Cost]:
+    """Memory is the peak sum of PSS of all that this process has started, which counts Ray's object store once."""
+    cost, done, started = Cost(), threading.Event(), time.perf_counter()
 
     def watch() -> None:
         pause = 0.2
         while watch_memory and not done.wait(pause):
             began = time.thread_time()
-            sizes = {process.pid: _memory(process) for process in psutil.Process().children(recursive=True)}
-            samples.append((sum(sizes.values()), sum(sizes.get(process.pid, 0) for process in running)))
-            # Reading PSS is slow, so it is held to a twentieth of one core.
-            pause = max(0.2, 20 * (time.thread_time() - began))
+            sizes = {process: _memory(process) / 1e9 for process in psutil.Process().children(recursive=True)}
+            cost.gigabytes = max(cost.gigabytes, sum(sizes.values()))
+            cost.driver = max(cost.driver, sum(sizes.get(own, 0) for own in psutil.Process().children()))
+            # Reading PSS is slow, so it is held to a fiftieth of one core.
+            pause = max(0.2, 50 * (time.thread_time() - began))
 
     threading.Thread(target=watch, daemon=True).start()
-    statuses = [process.wait() for process in running]
-    done.set()
-    if any(statuses):
-        sys.exit(f"Failed: {commands}")
-    return Cost(time.perf_counter() - started, *(max(own) / 1e9 for own in zip(*samples, strict=True)))
+    try:
+        yield cost
+    finally:
+        cost.seconds = time.perf_counter() - started
+        done.set()
 
 
 def _memory(process: psutil.Process) -> int:

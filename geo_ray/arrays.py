@@ -68,6 +68,8 @@ def rows_of(offsets: np.ndarray) -> np.ndarray:
 def utf8_bytes(column: pl.Series) -> Ragged:
     """The bytes of each string. A null is empty."""
     strings = column if column.dtype == pl.String else column.cast(pl.String)
+    # Arrow may keep the bytes that a null has replaced.
+    strings = strings.fill_null("") if strings.has_nulls() else strings
     return bytes_of(strings.rechunk().to_arrow(compat_level=_LARGE_TYPES))
 
 

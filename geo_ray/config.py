@@ -102,7 +102,7 @@ class OutputConfig(Section):
     format: OutputFormat = "parquet"
     within: Annotated[Names, AfterValidator(lambda codes: [code.upper() for code in codes])] = []
     min_confidence: float = Field(default=0, ge=0, le=1)
-    elsewhere: float = Field(default=0.5, ge=0, le=1)  # how far a regional model believes names from outside its region
+    elsewhere: float = Field(default=0.5, ge=0, le=1)  # how many a regional model expects to be strangers
 
 
 class Schedule(Section):
@@ -167,6 +167,12 @@ class EntitiesConfig(Section):
     @property
     def has_vectors(self) -> bool:
         return self.representation not in ("none", "ConvertedBERTVec")
+
+    def are_used(self, with_evidence: bool) -> bool:
+        return with_evidence or self.representation != "none"
+
+    def needs_ginza(self, with_evidence: bool) -> bool:
+        return self.finder == "ginza" and self.are_used(with_evidence)
 
 
 class EvidenceConfig(Section):
@@ -233,7 +239,7 @@ class Config(Section):
     @property
     def uses_entities(self) -> bool:
         own = self.entities
-        return bool(own.kb) or own.representation != "none" or (own.finder == "ginza" and self.evidence.enabled)
+        return bool(own.kb) or own.representation != "none" or own.needs_ginza(self.evidence.enabled)
 
 
 # The settings that have an option of their own, on the command line and in Python.

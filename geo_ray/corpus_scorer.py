@@ -42,7 +42,8 @@ def round_the_graph(
     """Run `finish` on the summaries, or on other `hearers`, with what the summaries' users have to tell them."""
     assert scorer.model.accounts
     voices = summaries.map(functools.partial(_voices, scorer)).kept()
-    shift = scorer.shift_to(voices.map(lambda own: count_states(own["named_state"].to_numpy())).collect())
+    census = voices.map(lambda own: count_states(own["named_state"].to_numpy())).collect()
+    shift = scorer.adapter.expectation.shift_to(census)
     shifted = (lambda rows: finish(shift.marked_on(rows))) if shift else finish
     told = exchange(voices, scorer.model.accounts)
     return with_replies(hearers or summaries, told, shifted, task and "Adding what the graph says")

@@ -21,7 +21,7 @@ from geo_ray.posts.amendments import amended, tallies_of, without_geotags
 from geo_ray.posts.contacts import account_of
 from geo_ray.posts.copies import distinct_posts
 from geo_ray.posts.exclusions import read_exclusions
-from geo_ray.posts.labels import examples_of, labels_of
+from geo_ray.posts.labels import labelled_subjects, labels_of
 from geo_ray.posts.records import read_records
 from geo_ray.posts.schema import AUTHOR, IS_POST, KEPT, POST_KEYS, Kind, no_posts
 from geo_ray.posts.schema import GEOTAG as LABEL
@@ -100,12 +100,15 @@ class Locator:
 
     def users_of(self, posts: pl.DataFrame, by: By) -> pl.DataFrame:
         if by == "user":
-            return examples_of(posts, "user", self.scorer.extras(by_user=True), everyone=True)
+            return self._users_of(distinct_posts(posts, "user"))
         posts = distinct_posts(posts, "user").with_columns(user_id=AUTHOR, author="user_id")
         kept = pl.selectors.starts_with(KEPT)
         listed = pl.struct(pl.col(POST_KEYS).exclude("user_id"), kept, "order", user_id="author")
         own = posts.with_row_index("order").filter(IS_POST).group_by("user_id").agg(posts=listed)
-        return self.users_of(posts, "user").join(own, "user_id", "left", maintain_order="left")
+        return self._users_of(posts).join(own, "user_id", "left", maintain_order="left")
+
+    def _users_of(self, distinct: pl.DataFrame) -> pl.DataFrame:
+        return labelled_subjects(distinct, "user", self.scorer.extras(by_user=True))
 
     def summarise(self, users: pl.DataFrame) -> pl.DataFrame:
         truth, users = place_labels(users, self.scorer.areas), users.drop(LABEL)

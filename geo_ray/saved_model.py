@@ -53,7 +53,7 @@ class Model:
 
     @property
     def uses_links(self) -> bool:
-        return bool(self.linker and (self.ranker or self.linker.config.representation != "none"))
+        return bool(self.linker and self.linker.config.are_used(bool(self.ranker)))
 
 
 def model_files(model: Model) -> dict[str, bytes]:
@@ -106,7 +106,7 @@ def fingerprint(model: Model) -> str:
     parts = sorted(array.tobytes() for array in arrays)
     if linker := model.linker:
         parts += (
-            linker.config.model_dump_json(exclude={"kb"}).encode(),
+            linker.config.model_dump_json(exclude={"kb", "districts"}).encode(),
             str(linker.kb and linker.kb.about["digest"]).encode(),
         )
     return hashlib.sha256(b"".join(parts)).hexdigest()[:16]

@@ -1,7 +1,6 @@
 """The one scorer: a model's featuriser, ranker and decoder, set up once and run on subjects."""
 
 import functools
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,10 +8,10 @@ import polars as pl
 
 from geo_ray.arrays import Ragged, to_frame
 from geo_ray.config import Config
+from geo_ray.decoding.adapter import Adapter
 from geo_ray.decoding.answers import ANSWER_COLUMNS, GEOTAG, Answers, Decoder
 from geo_ray.decoding.belief import Belief, encoders_belief, rank
 from geo_ray.decoding.census import SHIFT, Expectation, Shift
-from geo_ray.decoding.crowds import Crowds
 from geo_ray.decoding.elsewhere import Elsewhere
 from geo_ray.decoding.outcomes import outcomes_of
 from geo_ray.encoder_witness import EncoderWitness
@@ -24,10 +23,9 @@ from geo_ray.features.featuriser import Featuriser, Heard, remember
 from geo_ray.features.reading import in_batches
 from geo_ray.features.targets import likelihoods, place_labels
 from geo_ray.graph.votes import TOLD
-from geo_ray.places.gazetteer import gazetteer
 from geo_ray.places.regions.atlas import Atlas, with_sites
 from geo_ray.places.regions.schemes import scheme_areas
-from geo_ray.places.tables import STATE, Places
+from geo_ray.places.tables import Places
 from geo_ray.posts.contacts import CONTACT_COLUMNS
 from geo_ray.saved_model import Model, builtin_model
 
@@ -110,7 +108,7 @@ class Scorer:
     def prepare(self) -> None:
         """Build now what is otherwise built on first use, so that a bad setting fails before any work."""
         _ = self.featuriser, self.decoder
-        if (linker := self.model.linker) and linker.config.finder == "ginza" and self.model.uses_links:
+        if (linker := self.model.linker) and linker.config.needs_ginza(bool(self.model.ranker)):
             require_ginza()
 
     @functools.cached_property
@@ -135,31 +133,19 @@ class Scorer:
         is_exact = self.areas is self.model.areas and (self._has_named_areas or not self.model.ranker)
         return Decoder(self.places, self._atlas, is_exact, self._output.within, bool(self.model.ranker))
 
+    @functools.cached_property
+    def adapter(self) -> Adapter:
+        encoder, posters = self.model.encoder, self.featuriser.context.posters
+        elsewhere = Elsewhere(encoder.classes, self.places, posters, builtin_model().ranker) if encoder else None
+        return Adapter(
+            Expectation(posters, self.model.census, elsewhere, self._output.elsewhere), elsewhere, self.places
+        )
+
     def believe(self, subjects: pl.DataFrame, heard: Heard) -> tuple[Belief, Evidence, Candidates]:
         evidence, candidates = self.featuriser.complete(subjects, heard)
         if not self.model.ranker:
             return encoders_belief(candidates, self.places), evidence, candidates
-        belief = rank(candidates, self.model.ranker)
-        shift = Shift.of(subjects) or (self._expectation.unshifted if self._elsewhere else Shift(0))
-        if self._elsewhere and shift.strangers:
-            belief = self._elsewhere(belief, candidates, shift.strangers)
-        return self._crowds(shift)(belief) if shift.states else belief, evidence, candidates
-
-    def shift_to(self, census: pl.DataFrame) -> Shift | None:
-        """None if an archive with this census is as the model expects, or the model does not say what it expects."""
-        if self.model.encoder and self.model.census is None:
-            return None
-        shift = self._expectation.shift_to(census)
-        return None if shift == self._expectation.unshifted else shift
-
-    @functools.cached_property
-    def _crowds(self) -> Callable[[Shift], Crowds]:
-        return functools.lru_cache(1)(lambda own: Crowds(own, self._expectation.shares(own.strangers), self.places))
-
-    @functools.cached_property
-    def _expectation(self) -> Expectation:
-        posters = self.featuriser.context.posters * (gazetteer().places.level == STATE)
-        return Expectation(posters, self.model.census, self._elsewhere, self._output.elsewhere)
+        return self.adapter(rank(candidates, self.model.ranker), candidates, Shift.of(subjects)), evidence, candidates
 
     def _answer(self, subjects: pl.DataFrame, heard: Heard) -> Answers:
         return self.decoder(*self.believe(subjects, heard)[:2], self._calibration(Shift.of(subjects) or Shift(0)))
@@ -180,12 +166,6 @@ class Scorer:
     @functools.cached_property
     def _atlas(self) -> Atlas | None:
         return Atlas(self.areas, self.places) if self.areas else None
-
-    @functools.cached_property
-    def _elsewhere(self) -> Elsewhere | None:
-        if not (encoder := self.model.encoder):
-            return None
-        return Elsewhere(encoder.classes, self.places, self.featuriser.context.posters, builtin_model().ranker)
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the gazetteer, which each process maps for itself."""

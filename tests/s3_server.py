@@ -13,7 +13,7 @@ WRONG_KEY = "wrong-key"
 
 class S3Server:
     def __init__(self):
-        self.failing, self.failures, self.requests = 0.0, 0, []
+        self.failing, self.failures = 0.0, 0
         self._moto, self._chance, self._one_at_a_time = create_backend_app("s3"), random.Random(0), threading.Lock()
 
     @contextmanager
@@ -27,7 +27,6 @@ class S3Server:
             server.shutdown()
 
     def __call__(self, request, respond):
-        self.requests.append((request["REQUEST_METHOD"], request["PATH_INFO"]))
         if WRONG_KEY in request.get("HTTP_AUTHORIZATION", ""):
             return _refusal(respond, "403 Forbidden", "InvalidAccessKeyId")
         fault = self._chance.choice(["before", "after", "cut"]) if self._chance.random() < self.failing else None

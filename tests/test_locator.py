@@ -161,3 +161,12 @@ geo_ray.load().locate([{"text": "hi"}])
 assert not {"ray", "torch"} & sys.modules.keys()
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@pytest.mark.parametrize("by", ["user", "post", "author"])
+def test_a_lone_post_gets_the_row_that_it_has_beside_a_stranger(builtin, trained, by):
+    stranger = tweet("1", "stranger")
+    retweet = tweet(5, "5", "RT @handle_1: Leeds", "Paris", lang="fr", retweeted_status={"user": {"id_str": "1"}})
+    for locator in builtin, trained:
+        for post in retweet, *list(synthetic_tweets(30, geotagging=0.3))[::12]:
+            pd.testing.assert_frame_equal(locator.locate([post], by), locator.locate([post, stranger], by)[:1])

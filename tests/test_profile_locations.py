@@ -86,3 +86,18 @@ def test_no_place(locate, location):
     row = locate(location)
     assert (row.resolution, row.evidence) == ("none", "")
     assert pd.isna(row.country) and row.confidence < 0.2
+
+
+@pytest.mark.parametrize(
+    ("location", "region"),
+    [
+        ("515", "Des Moines"),
+        ("90047", "Los Angeles"),
+        ("10115 Berlin", "Berlin"),
+        ("75001 Paris", "Paris"),
+        ("iPhone: 40.712,-74.006", "New York City"),
+        ("212 Main Street, Omaha", "Omaha"),
+    ],
+)
+def test_area_codes_and_zip_codes_give_way_to_anything_plainer(locate, location, region):
+    assert locate(location).region == region

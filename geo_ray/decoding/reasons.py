@@ -10,6 +10,8 @@ from geo_ray.places.tables import COUNTRY, STATE, TOWN, WORLD, Places
 REASONS = 3
 SAME_TOWN_KM = 30
 WORTH_TELLING, CONVINCING_NAME, CONVINCED = 0.1, 0.2, 0.3
+# With this much confidence, the rest of the evidence has settled which of its namesakes a profile means.
+SETTLED = 0.7
 # An encoder always has a favourite, so it needs far more than a name does. For a town, a state, a country.
 CONVINCING_BELIEF = 0.5, 0.5, 0.8
 _KINDS = len(KINDS)
@@ -33,13 +35,14 @@ def finest_levels(evidence: Evidence, towns: np.ndarray, confidence: np.ndarray,
                 agrees = COUNTRY if country[named] == country[town] else WORLD
             justified = max(agrees, reach[piece])
             is_borne_out = kind[piece] == LOCATION and confidence[row] >= CONVINCED
+            is_settled = kind[piece] == LOCATION and named == town and confidence[row] >= SETTLED
             if kind[piece] == ENCODER:
                 belief[justified] += weight[piece]
             elif kind[piece] >= CONTACTS:
                 # Many contacts live elsewhere, so they settle a town only when the whole belief agrees.
                 if weight[piece] >= WORTH_TELLING and confidence[row] >= CONVINCED:
                     finest[row] = min(finest[row], justified)
-            elif weight[piece] >= (WORTH_TELLING if is_borne_out else CONVINCING_NAME):
+            elif is_settled or weight[piece] >= (WORTH_TELLING if is_borne_out else CONVINCING_NAME):
                 finest[row] = min(finest[row], justified)
         within = 0.0
         for coarser in range(WORLD):
@@ -67,7 +70,9 @@ def strongest_pieces(evidence: Evidence, towns: np.ndarray, places: Places) -> n
             else:
                 tells = 0.2 * (named == state[town]) + 0.1 * (named == country[town])
             least = CONVINCING_BELIEF[COUNTRY] if own == CONTEXT else WORTH_TELLING
-            if own == ENCODER:
+            if own == LOCATION and named == town:
+                least = 0.0
+            elif own == ENCODER:
                 least = WORTH_TELLING / 2 if level[named] == TOWN else CONVINCED
             if weight[piece] >= least and tells * weight[piece] > strength[own]:
                 strength[own], strongest[own] = tells * weight[piece], piece

@@ -103,7 +103,7 @@ def _given(given: pl.Series, catalogue: Catalogue) -> pl.DataFrame:
 
 
 def _seated(candidates: pl.DataFrame, catalogue: Catalogue, all_regions: bool) -> pl.DataFrame:
-    """An option for each region of each candidate. A name that comes again says nothing new."""
+    """An option for each region of each candidate. A name that comes again is one option."""
     candidates = candidates.group_by("row", "field", "key", "entity", maintain_order=True).agg(pl.max("odds"))
     numbered = candidates.with_columns(number=pl.struct("row", "key").rle_id())
     candidates = candidates.filter(numbered.select(pl.col("number") - pl.min("number").over("row") < MOST_NAMES)[:, 0])

@@ -93,7 +93,10 @@ def _read_links(path: str | None, locator: Locator) -> pl.DataFrame | None:
 
 def _outcomes(posts: Shards, locator: Locator, links: pl.DataFrame | None, unit: Unit, alone: bool) -> pl.DataFrame:
     scorer, accounts, rule = locator.scorer, locator.model.accounts, locator.config.labels.rule
-    linker, extras = scorer.model.linker or Linker(EntitiesConfig(), None), scorer.extras(by_user=unit == "user")
+    linker, extras = (
+        scorer.model.linker or Linker(EntitiesConfig(districts=False), None),
+        scorer.extras(by_user=unit == "user"),
+    )
     together = unit == "user" and "contacts" in extras and not alone
 
     def subjects(own: pl.DataFrame) -> pl.DataFrame:

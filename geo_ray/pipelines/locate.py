@@ -10,7 +10,7 @@ from geo_ray.config import By, Unit
 from geo_ray.errors import UsageError
 from geo_ray.lacking_fields import warning_of_lack
 from geo_ray.locator import Locator, choose_by, unit_of
-from geo_ray.pipelines.engine import Engine, engine, wants_ray
+from geo_ray.pipelines.engine import POSTS_THAT_REPAY_RAY, Engine, engine, wants_ray
 from geo_ray.pipelines.lock import Lock
 from geo_ray.pipelines.nightly import guards
 from geo_ray.pipelines.nightly.memo import Memo
@@ -25,6 +25,9 @@ from geo_ray.progress import Stopwatch, log
 from geo_ray.saved_model import fingerprint
 from geo_ray.shards import BUCKET
 from geo_ray.storage import Location
+
+# By post, threads hold one wave at a time, and up to here a wave is of the least size. They are twice as fast as Ray.
+POSTS_IN_WAVES = 12_000_000
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,7 @@ class _Run:
             manifest: dict[str, Any] = previous | {"inputs": self._inputs, "run": self._describe_run(store, scored=0)}
             self.output.note_idle_run(manifest)
         else:
-            with engine(self._config.runtime, wants_ray(self._work(store, unread), self._config.runtime)) as chosen:
+            with engine(self._config.runtime, self._wants_ray(store, unread)) as chosen:
                 by = self._update(store, unread, chosen)
                 written, scored = self._score(store, by, chosen)
             manifest = self._manifest(store, by, written, scored) | {"contents": contents}
@@ -116,12 +119,14 @@ class _Run:
         write_table(record, excluded.hashes)
         return store
 
-    def _work(self, store: PostStore, unread: list[OpenFile]) -> int:
-        """About how many posts there are to go through. By post, those that have been scored cost next to nothing."""
+    def _wants_ray(self, store: PostStore, unread: list[OpenFile]) -> bool:
+        """By post, those that have been scored cost next to nothing."""
         ledger, memos = store.ledger, (self._folder / "scored").names()
         is_scored = ledger.published and ledger.unit == "post" and all(name.startswith(self._maker) for name in memos)
         stored = 0 if is_scored and memos else ledger.tallies.rows
-        return stored + sum(own.estimated_posts for own in unread)
+        posts = stored + sum(own.estimated_posts for own in unread)
+        is_light = (self._config.by or self._locator.model.unit) == "post" and not self._locator.scorer.is_heavy
+        return wants_ray(posts, self._config.runtime, POSTS_IN_WAVES if is_light else POSTS_THAT_REPAY_RAY)
 
     def _update(self, store: PostStore, unread: list[OpenFile], chosen: Engine) -> By:
         asked, trained_for, has_users, has_profiles = self._config.by, self._locator.model.unit, False, False

@@ -93,7 +93,7 @@ def _check_entities(config: Config, given: Given) -> None:
         raise UsageError("`entities.representation` is for the transformer. Add --preset bert.")
     if entities.has_vectors and given.kb and given.kb.vectors is None:
         raise UsageError(f"{entities.kb} has no entity vectors. Give --kb a folder that `geo-ray kb build` made.")
-    if entities.finder == "ginza" and (config.evidence.enabled or entities.representation != "none"):
+    if entities.needs_ginza(config.evidence.enabled):
         require_ginza()
 
 

@@ -12,7 +12,7 @@ from geo_ray.text.words import word_frequencies
 # Words below the frequency lists' floor are all taken to be this common.
 RARE = 2.5
 PHRASE_RARITY = 1.5
-# So common that a code counts only in a profile's location, and never in prose.
+# So common that in prose a code counts only as a hashtag.
 NUMBER = 5.0
 LONGEST_NAME = 14
 

@@ -37,6 +37,13 @@ def examples_of(
     posts = distinct_posts(posts, unit)
     if not everyone:
         posts = posts.filter(IS_TAGGED if unit == "post" else IS_TAGGED.any().over("user_id"))
+    return labelled_subjects(posts, unit, extras, rule)
+
+
+def labelled_subjects(
+    posts: pl.DataFrame, unit: Unit, extras: Collection[str], rule: LabelRule = "central"
+) -> pl.DataFrame:
+    """Of posts that are distinct already."""
     return subjects_of(posts, unit, extras).hstack(labels_of(posts, unit, rule))
 
 

@@ -49,7 +49,7 @@ def make_model(
 ) -> Model:
     start = replace(load_model(), calibration={}, unit=prepared.unit, areas=prepared.areas, accounts=None)
     start = replace(
-        start, linker=materials.linker, census=census_of(prepared, Scorer(start)) if config.uses_graph else None
+        start, linker=materials.linker, census=census_of(prepared, Scorer(start)) if config.evidence.enabled else None
     )
     encoders = train_encoders(prepared, materials, config, _noting(trainer, journal, "encoder"), watcher)
     # Member k never saw the labels of fold k, so it meets those users as it would meet strangers.

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import geo_ray
 from geo_ray.config import EntitiesConfig
 from geo_ray.entities import ginza
 from geo_ray.entities.finders import FINDERS
@@ -110,3 +111,10 @@ def test_without_the_ja_extra_the_error_says_how_to_get_it(monkeypatch):
     monkeypatch.setattr(ginza, "find_spec", lambda name: None)
     with pytest.raises(UsageError, match=r"pip install '.\[ja\]'.*entities.finder=dictionary"):
         ginza.require_ginza()
+
+
+def test_a_district_of_the_postal_directory_counts_for_its_prefecture(kb_folder):
+    post = [{"text": "伏菟野地区で崩壊が起きた"}]
+    options = {"kb": kb_folder, "regions": "prefectures"}
+    assert geo_ray.load(**options).locate(post).region[0] == "和歌山県"
+    assert geo_ray.load(**options, settings={"entities.districts": False}).locate(post).region[0] != "和歌山県"

@@ -13,7 +13,7 @@ from geo_ray.perceptron import perceptron
 def test_the_ranker_loss_is_that_of_a_mixture_and_numpy_scores_as_torch_does():
     torch.manual_seed(0)
     ranker, features, likelihood = Ranker(3, 4), torch.randn(5, 3), torch.rand(5)
-    scores = perceptron(features.numpy(), {name: w.numpy() for name, w in ranker.state_dict().items()})
+    scores = perceptron(features.T.numpy(), {name: w.numpy() for name, w in ranker.state_dict().items()})
     mixtures = [np.average(likelihood[own], weights=np.exp(scores[own])) for own in (slice(0, 2), slice(2, 5))]
     batch = {"features": features.ravel(), "likelihood": likelihood, "likelihood.lengths": torch.tensor([2, 3])}
     assert ranker(batch).item() == pytest.approx(-np.log(mixtures).mean(), rel=1e-5)
@@ -38,3 +38,10 @@ def test_the_bag_and_the_ranker_leave_lengths_on_the_host():
     }
     for network in Ranker(3, 4), Classifier(config, BagEncoder(config, 3), torch.arange(2)[:, None], torch.eye(2, 3)):
         assert network.to(device)(to_device(batch, device)).is_meta
+
+
+def test_a_score_is_the_same_wherever_it_falls_in_a_batch():
+    weights = {name: own.numpy() for name, own in Ranker(13, 7).state_dict().items()}
+    features = torch.randn(13, 300).numpy()
+    alone = [perceptron(features[:, [case]].copy(), weights)[0] for case in range(300)]
+    assert perceptron(features, weights).tolist() == alone

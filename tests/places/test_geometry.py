@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from geo_ray.places.distance import EARTH_KM, distance_km, most_central, to_xyz
+from geo_ray.places.gazetteer import gazetteer
 from geo_ray.places.regions.kdtree import kd_cells
 from geo_ray.places.typed_points import typed_points
 
@@ -48,3 +49,10 @@ def test_hemispheres(text):
 @pytest.mark.parametrize("text", ["0.0, 0.0", "95.1, 10.2", "12.05.2019", "version 2.0 of 3.5", "1.5 2.5 3.5"])
 def test_other_numbers_are_no_points(text):
     assert not len(typed_points(pl.Series([text]))[0])
+
+
+@given(points)
+def test_the_nearest_town_is_that_of_a_full_search(point):
+    earth = gazetteer()
+    km = distance_km(*point, earth.places.lat[earth.towns], earth.places.lon[earth.towns])
+    assert km[earth.nearest_town(*np.array([point]).T)[0]] == pytest.approx(km.min(), abs=0.01)

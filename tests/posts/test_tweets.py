@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from xopen import zstd
 
 from geo_ray import UsageError
+from geo_ray.posts.formats.json_values import without_wrappers
+from geo_ray.posts.lines import Lines
 from geo_ray.posts.synthetic import synthetic_tweets
 from tests.helpers import as_lines, gps, place, read, tweet, write_lines
 
@@ -142,3 +144,13 @@ def test_any_damage_gives_rows_or_a_clear_error(tmp_path, at, length, noise, pac
         assert 1 <= len(read(write_lines(tmp_path / "day", [content[:at], noise, content[at + length :]]))[0]) <= 4
     except UsageError as error:
         assert "day" in str(error)
+
+
+@given(st.text('{}":$ \\number7', max_size=30), st.sampled_from([None, 0, 1]))
+def test_mongodb_numbers_are_unwrapped_and_no_text_is_touched(text, indent):
+    quoted = text + '{"$numberLong": "5"}'
+    written = json.dumps({"text": quoted, "id": {"$numberLong": "-7"}, "last": text}, indent=indent).encode()
+    (bare,) = without_wrappers(Lines.of([written], [1])).texts.to_pylist()
+    assert json.loads(bare) == {"text": quoted, "id": -7, "last": text}
+    for end in range(len(written)):
+        assert len(without_wrappers(Lines.of([written[:end]], [1])).texts[0].as_py()) == end

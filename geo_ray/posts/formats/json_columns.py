@@ -41,7 +41,7 @@ class Digits(str):
 def parse_columns(records: Lines, kind: type[Fields]) -> tuple[pl.DataFrame, dict[int, str]]:
     """A row for each record that fits `kind`, with its position as `position`; and why the others do not, if known."""
     head = records.as_bytes().values[:HEAD_BYTES].tobytes()
-    if (table := _parse_at_once(without_wrappers(records, head), _schema(kind, pa.int64()))) is not None:
+    if (table := _parse_at_once(without_wrappers(records, head), kind)) is not None:
         return table.with_row_index("position"), {}
     misfits: dict[int, str] = {}
     fitting = dict(_parse_singly(without_wrappers(records), kind, misfits))
@@ -50,16 +50,20 @@ def parse_columns(records: Lines, kind: type[Fields]) -> tuple[pl.DataFrame, dic
     return table.with_columns(position=pl.Series(list(fitting), dtype=pl.UInt32)), misfits
 
 
-def _parse_at_once(records: Lines, schema: pa.Schema) -> pl.DataFrame | None:
+def arrow_table(data: bytes | np.ndarray, kind: type[Fields]) -> pa.Table:
+    blocks = pyarrow.json.ReadOptions(use_threads=False, block_size=BLOCK_BYTES)
+    wanted = pyarrow.json.ParseOptions(_schema(kind, pa.int64()), unexpected_field_behavior="ignore")
+    return pyarrow.json.read_json(pa.BufferReader(data), blocks, wanted)
+
+
+def _parse_at_once(records: Lines, kind: type[Fields]) -> pl.DataFrame | None:
     """Without the GIL, but one record that is bad, or over a megabyte, fails them all."""
     offsets, data = records.as_bytes()
     # Arrow takes no notice of where lines end. With these two tests, each has given exactly one row.
     if not _are_braced(offsets, data):
         return None
-    blocks = pyarrow.json.ReadOptions(use_threads=False, block_size=BLOCK_BYTES)
-    wanted = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore")
     try:
-        table = pyarrow.json.read_json(pa.BufferReader(data), blocks, wanted)
+        table = arrow_table(data, kind)
         table.validate(full=True)
     except pa.ArrowException:
         return None
