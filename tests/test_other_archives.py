@@ -11,7 +11,7 @@ from tests.helpers import QUICK, gps, tweet, write_lines
 
 IOWA = {"Des Moines, IA": (41.6, -93.61), "Cedar Rapids, IA": (42.01, -91.64), "Ames, IA": (42.03, -93.62)}
 WORLD = [f"{city.name}, {city.wider}" for city in CITIES]
-ASKED = {"silent": None, "namesake": "Portland", "far": "Lagos, Nigeria"}
+ASKED = {"silent": None, "namesake": "Portland", "far": "Lagos, Nigeria", "abroad": "Germany"}
 
 
 def archive(locations, users=LEAST_USERS + 100):
@@ -37,6 +37,7 @@ def test_a_crowded_archive_settles_namesakes_and_guesses_but_not_plain_names(bui
     assert (alone.admin1["namesake"], in_maine.admin1["namesake"]) == ("Oregon", "Maine")
     assert in_maine.region["silent"] == "Portland" and pd.isna(in_maine.city["silent"])
     assert in_maine.city["far"] == "Lagos" and in_maine.confidence["far"] < alone.confidence["far"]
+    assert in_maine.country["abroad"] == "DE"
 
 
 @pytest.mark.parametrize(

@@ -20,4 +20,4 @@ class Adapter:
         shift = shift or self.expectation.unshifted
         if self._elsewhere and shift.strangers:
             belief = self._elsewhere(belief, candidates, shift.strangers)
-        return self._crowds(shift)(belief) if shift.states else belief
+        return self._crowds(shift)(belief, candidates) if shift.states else belief
