@@ -33,6 +33,8 @@ CATEGORY_FIELDS = "language", "time", "utc_offset", "links", "source"
 FUSION_FIELDS = *WORDED_FIELDS, "network", *CATEGORY_FIELDS
 # Among a transformer's tokens: the markers of Yamamoto and Inui (2024), and the place of an entity's vector.
 START, END, MENTION, VECTOR = -1, -2, -3, -4
+# In the bag encoder, the commonest token counts as if it had this rank.
+COMMONEST = 10
 # The input that tells examples apart by their content.
 KEYS = "keys"
 

@@ -28,24 +28,27 @@ class EncoderWitness:
         """An encoder that `is_alone` must name a class, however unsure it is."""
         self._encoder, self._places, self._least = encoder, places, 0.0 if is_alone else LEAST_BELIEF
         self._kind = ENCODERS[encoder.config.kind]
-        self._inputs = self._kind.inputs(encoder)
+        self._inputs, self._stand_in = self._kind.inputs(encoder), self._kind.stand_in and self._kind.stand_in(encoder)
         by_country = np.argsort(places.country[encoder.classes], kind="stable")
         self._classes, head = encoder.classes[by_country], encoder.head[:, by_country]
         self._head, self._bias = by_output(head[:-1]), head[-1].astype(np.float32)
         self._countries, self._country_of = np.unique(places.country[self._classes], return_inverse=True)
 
     def __call__(self, reading: Reading, allowed: np.ndarray) -> Pieces:
-        import torch
-
-        with torch.inference_mode():
-            size = self._kind.batch_bytes
-            parts = (Reading(own, reading.linker) for own in in_batches(reading.subjects, size)) if size else [reading]
-            encoded = torch.cat([self._network(self._batch(part)) for part in parts])
-        summary = self._summarise(encoded.float().cpu().numpy(), self._bias - np.float32(1e4) * ~allowed[self._classes])
+        encoded = self._stand_in(self._inputs(reading)) if self._stand_in else self._encode(reading)
+        summary = self._summarise(encoded, self._bias - np.float32(1e4) * ~allowed[self._classes])
         row, slot = np.nonzero(summary[:, 1])
         place = np.concatenate([self._classes, self._countries])[summary[row, 0, slot].astype(int)]
         reach = self._places.level[self._places.city[place]]
         return Pieces(row, place, summary[row, 1, slot], reach).where(place >= 0)
+
+    def _encode(self, reading: Reading) -> np.ndarray:
+        import torch
+
+        size = self._kind.batch_bytes
+        parts = (Reading(own, reading.linker) for own in in_batches(reading.subjects, size)) if size else [reading]
+        with torch.inference_mode():
+            return torch.cat([self._network(self._batch(part)) for part in parts]).float().cpu().numpy()
 
     def _summarise(self, encoded: np.ndarray, bias: np.ndarray) -> np.ndarray:
         """[subjects, (which, weight), slots]. Countries are numbered after the classes."""

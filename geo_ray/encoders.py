@@ -3,12 +3,13 @@
 import functools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from geo_ray.arrays import Ragged
+from geo_ray.bag_scoring import BagScorer
 from geo_ray.config import EncoderConfig
 from geo_ray.features.bag import BagVocabulary, bag_tokens
 from geo_ray.features.fusion import FusionVocabulary, fusion_tokens, of_network
@@ -52,6 +53,8 @@ class EncoderKind:
     asks: tuple[str, ...] = ()  # further columns of subjects
     sequence: str | None = None  # the input whose length decides what a subject costs
     for_scoring: Callable[["nn.Module", EncoderConfig], None] = lambda network, config: None
+    # What scores in place of the network, where it can be done without torch.
+    stand_in: Callable[["Encoder"], Callable[[Any], np.ndarray]] | None = None
     is_heavy: bool = False  # it repays a GPU
     batch_bytes: int | None = None  # for one that needs much memory for each token
     pretraining: Callable[[EncoderConfig], Pretraining | None] = lambda config: None
@@ -140,7 +143,11 @@ class _Word2Vec:
 
 ENCODERS = {
     "bag": EncoderKind(
-        bag_tokens, lambda plan: BagVocabulary(plan.vocabulary), _bag_network, accounts_in=_accounts_in_bag
+        bag_tokens,
+        lambda plan: BagVocabulary(plan.vocabulary),
+        _bag_network,
+        stand_in=lambda own: BagScorer(own.weights["embeddings"], own.config.rarity),
+        accounts_in=_accounts_in_bag,
     ),
     "fusion": EncoderKind(
         fusion_tokens,

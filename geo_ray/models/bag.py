@@ -3,10 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from geo_ray.config import EncoderConfig
+from geo_ray.config import COMMONEST, EncoderConfig
 from geo_ray.models.batch import LENGTHS, Batch
 
-COMMONEST = 10
 # A wider embedding is a little more accurate, and with few tokens it costs little.
 NARROW, WIDE, SMALL_VOCABULARY = 64, 128, 30_000
 

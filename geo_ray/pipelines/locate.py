@@ -26,7 +26,7 @@ from geo_ray.saved_model import fingerprint
 from geo_ray.shards import BUCKET
 from geo_ray.storage import Location
 
-# By post, threads hold one wave at a time, and up to here a wave is of the least size. They are twice as fast as Ray.
+# By post, threads hold one wave at a time, and up to here a wave is of the least size.
 POSTS_IN_WAVES = 12_000_000
 
 
@@ -126,7 +126,9 @@ class _Run:
         stored = 0 if is_scored and memos else ledger.tallies.rows
         posts = stored + sum(own.estimated_posts for own in unread)
         is_light = (self._config.by or self._locator.model.unit) == "post" and not self._locator.scorer.is_heavy
-        return wants_ray(posts, self._config.runtime, POSTS_IN_WAVES if is_light else POSTS_THAT_REPAY_RAY)
+        # A wave is of whole files.
+        fits_waves = is_light and all(own.estimated_posts <= POSTS_THAT_REPAY_RAY for own in unread)
+        return wants_ray(posts, self._config.runtime, POSTS_IN_WAVES if fits_waves else POSTS_THAT_REPAY_RAY)
 
     def _update(self, store: PostStore, unread: list[OpenFile], chosen: Engine) -> By:
         asked, trained_for, has_users, has_profiles = self._config.by, self._locator.model.unit, False, False

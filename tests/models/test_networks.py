@@ -2,7 +2,11 @@ import numpy as np
 import pytest
 import torch
 
+from geo_ray.arrays import Ragged
+from geo_ray.bag_scoring import BagScorer
 from geo_ray.config import EncoderConfig
+from geo_ray.encoders import to_batch
+from geo_ray.features.bag import BAGS
 from geo_ray.models.bag import BagEncoder
 from geo_ray.models.batch import to_device
 from geo_ray.models.classifier import Classifier
@@ -45,3 +49,13 @@ def test_a_score_is_the_same_wherever_it_falls_in_a_batch():
     features = torch.randn(13, 300).numpy()
     alone = [perceptron(features[:, [case]].copy(), weights)[0] for case in range(300)]
     assert perceptron(features, weights).tolist() == alone
+
+
+def test_the_bag_scores_without_torch_as_it_does_with_it():
+    network = BagEncoder(EncoderConfig(width=5), 40).eval()
+    torch.nn.init.normal_(network.embeddings)
+    sizes = torch.randint(0, 4, (3, BAGS), dtype=torch.int32).numpy()
+    tokens = torch.randint(0, 40, (sizes.sum(),), dtype=torch.int32).numpy()
+    inputs = {"tokens": Ragged(np.append(0, sizes.sum(1).cumsum()), tokens), "sizes": Ragged.of_matrix(sizes)}
+    found = BagScorer(network.embeddings.detach().numpy(), network.config.rarity)(inputs)
+    torch.testing.assert_close(torch.tensor(found), network(to_batch(inputs)))
