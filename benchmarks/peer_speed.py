@@ -31,7 +31,10 @@ def parser_for(description: str) -> argparse.ArgumentParser:
 def peer_commands(python: str, name: str, files: list[Path], out: Path) -> list[list]:
     if name == "carmen's command line":
         return [[python, "-m", "carmen.cli", file, out / file.name] for file in files]
-    return [[python, Path(__file__).with_name("peers.py"), name, file] for file in files]
+    return [
+        [python, Path(__file__).with_name("peers.py"), name, file, out.parent / f"{file.stem}.seconds"]
+        for file in files
+    ]
 
 
 def emptied(folder: Path) -> Path:
@@ -91,17 +94,18 @@ def main() -> None:
     small = beside("carmen's command line", few, {**locating(few), "--help": [[*GEO_RAY, "--help"]]}, QUICK_ROUNDS)
     show(f"{SMALL:,} tweets", "carmen's command line", small)
 
+    for name, model in {"built-in": None, "default": arguments.model}.items():
+        print(f"\n`Locator.locate` on one tweet, {name}: {one_tweet_milliseconds(model, few[0]):.1f} ms")
+
     title, cases = f"{arguments.tweets:,} tweets", locating(many)
     by_post = {name: cases.pop(name) for name in ["built-in, by post"]}
     for peer in "carmen", "local-geocode":
         show(title, peer, costs := beside(peer, many, by_post, arguments.rounds))
-        looping = max(float(file.with_suffix(".seconds").read_text()) for file in many)
+        looping = max(float((arguments.work / f"{file.stem}.seconds").read_text()) for file in many)
         working = costs["built-in, by post"].seconds - small["built-in, by post"].seconds
         print(f"\nWithout start-up: {looping:.1f} s against {working:.1f} s, or {looping / working:.2f} times.")
     show(title, "carmen's command line", beside("carmen's command line", many, cases, arguments.rounds))
     show(title, "pandas", beside("pandas", many, {"inspect": [[*GEO_RAY, "inspect", *many]]}, arguments.rounds))
-    for name, model in {"built-in": None, "default": arguments.model}.items():
-        print(f"\n`Locator.locate` on one tweet, {name}: {one_tweet_milliseconds(model, few[0]):.1f} ms")
 
 
 if __name__ == "__main__":

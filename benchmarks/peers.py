@@ -1,6 +1,6 @@
-"""What users would run in place of geo-ray, on a file of v1.1 tweets. The seconds after start-up are left beside it.
+"""What users would run in place of geo-ray, on a file of v1.1 tweets. It notes the seconds after start-up.
 
-PEERS/bin/python benchmarks/peers.py carmen tweets.jsonl
+PEERS/bin/python benchmarks/peers.py carmen tweets.jsonl seconds.txt
 """
 
 import json
@@ -72,4 +72,4 @@ if __name__ == "__main__":
     run = PEERS[sys.argv[1]]()
     started = time.perf_counter()
     run(sys.argv[2])
-    Path(sys.argv[2]).with_suffix(".seconds").write_text(str(time.perf_counter() - started))
+    Path(sys.argv[3]).write_text(str(time.perf_counter() - started))
