@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 from xopen import zstd
 
 from geo_ray import UsageError
+from geo_ray.posts.formats import json_columns
 from geo_ray.posts.formats.json_values import without_wrappers
+from geo_ray.posts.formats.twitter_v1 import Tweet
 from geo_ray.posts.lines import Lines
 from geo_ray.posts.synthetic import synthetic_tweets
 from tests.helpers import as_lines, gps, place, read, tweet, write_lines
@@ -154,3 +156,11 @@ def test_mongodb_numbers_are_unwrapped_and_no_text_is_touched(text, indent):
     assert json.loads(bare) == {"text": quoted, "id": -7, "last": text}
     for end in range(len(written)):
         assert len(without_wrappers(Lines.of([written[:end]], [1])).texts[0].as_py()) == end
+
+
+@pytest.mark.parametrize("end", [b"", b"\n"])
+def test_sound_records_are_parsed_at_once_however_many_blocks_they_fill(monkeypatch, end):
+    monkeypatch.setattr(json_columns, "BLOCK_BYTES", 1000)
+    monkeypatch.delattr(json_columns, "_parse_singly")
+    records = Lines.of([json.dumps(tweet(number)).encode() + end for number in range(50)], range(50))
+    assert json_columns.parse_columns(records, Tweet)[0]["id_str"].to_list() == list(map(str, range(50)))

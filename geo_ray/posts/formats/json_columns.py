@@ -15,7 +15,7 @@ from geo_ray.posts.formats.json_values import as_text, decode_leniently, encode,
 from geo_ray.posts.lines import Lines
 from geo_ray.posts.splits import HEAD_BYTES
 
-_SPACE, _OPEN, _CLOSE = b" {}"
+_NEWLINE, _SPACE, _OPEN, _CLOSE = b"\n {}"
 # Arrow's parser takes several times this for itself, which should stay in the cache.
 BLOCK_BYTES = 4 << 20
 
@@ -51,7 +51,9 @@ def parse_columns(records: Lines, kind: type[Fields]) -> tuple[pl.DataFrame, dic
 
 
 def arrow_table(data: bytes | np.ndarray, kind: type[Fields]) -> pa.Table:
-    blocks = pyarrow.json.ReadOptions(use_threads=False, block_size=BLOCK_BYTES)
+    # Arrow cuts blocks only where a line ends, and records that were not read from lines have no such ends.
+    size = BLOCK_BYTES if _NEWLINE in bytes(data[:HEAD_BYTES]) else len(data) + 1
+    blocks = pyarrow.json.ReadOptions(use_threads=False, block_size=size)
     wanted = pyarrow.json.ParseOptions(_schema(kind, pa.int64()), unexpected_field_behavior="ignore")
     return pyarrow.json.read_json(pa.BufferReader(data), blocks, wanted)
 
