@@ -25,6 +25,7 @@ FIELD_LOG_ODDS = -1.7, -0.8, -2.5, -0.8
 # The column of subjects that holds given links: lists of `start`, `end`, `mention` and `entity`.
 GIVEN = "links"
 GIVEN_ODDS = 10.0
+DISTRICT_ODDS = 0.6
 DISTRICT_KEYS = 1 << 40  # past those of any knowledge base
 SIZE_POWER = 0.6  # a place ten times as large is meant four times as often
 MOST_NAMES = 48  # in one field of one subject
@@ -87,10 +88,12 @@ def _found(find: Finder, texts: pl.Series, catalogue: Catalogue, field: int) -> 
 def _districts_in(texts: pl.Series, named: pl.DataFrame) -> pl.DataFrame:
     """Those that are not within a name that is `named` already. Few are known words, so words do not bound them."""
     found = _found(functools.partial(find_in_dictionary, in_words=False), texts, district_catalogue(), IN_TEXT)
+    # Plain words, such as 水道, are districts somewhere too.
+    found = found.filter(district_catalogue().names.distinctness[found["name"].to_numpy()] >= 0)
     pairs = found.select("row", "start", "end").unique().join(named.select("row", "start", "end").unique(), "row")
     within = pairs.filter(pl.col("start_right") <= pl.col("start"), pl.col("end_right") >= pl.col("end"))
     return found.join(within, ["row", "start"], "anti", maintain_order="left").with_columns(
-        pl.col("key") + DISTRICT_KEYS
+        pl.col("key") + DISTRICT_KEYS, pl.col("odds") * DISTRICT_ODDS
     )
 
 

@@ -31,7 +31,9 @@ def district_names(rows: pl.DataFrame) -> pl.DataFrame:
     # A town that was merged away lives on at the start of its districts' names.
     parts = map(name.str.extract, ["^(.{2,4})[町村]..", "^.{2,4}[町村](..+)", "^(..+)町$"])
     spellings = [name, *parts, city.str.extract("^(.+郡)")]
-    districts = pl.concat(districts.with_columns(name=own) for own in spellings).filter(name != "")
+    districts = pl.concat(districts.with_columns(name=own) for own in spellings)
+    # Two letters with a hiragana among them are mostly grammar.
+    districts = districts.filter(~name.str.contains(r"^(|\p{Hiragana}.|.\p{Hiragana})$"))
     districts = districts.filter(pl.col("prefecture").n_unique().over("name") <= MOST_PREFECTURES)
 
     states = rows.filter(level=STATE).select("division", prefecture="code", state="place")
