@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from geo_ray.places.distance import EARTH_KM
-from geo_ray.posts.schema import GEOTAG, Precision
+from geo_ray.posts.schema import DRAFT, GEOTAG, Precision
 from geo_ray.posts.tally import Tally
 
 # A larger box is a state or a country, whose centre is nobody's location.
@@ -33,7 +33,7 @@ def box_around(polygon: pl.Expr) -> pl.Expr:
 def with_best_point(draft: pl.DataFrame, tally: Tally) -> pl.DataFrame:
     """`lat` and `lon` are the GPS point, else the centre of a small place, whose name is then the `region`."""
     if draft["gps"].null_count() == draft["box"].null_count() == len(draft):
-        return draft.drop("region")
+        return draft.with_columns(pl.lit(None, DRAFT[name]).alias(name) for name in (*GEOTAG, "precision"))
     corners, best = _best_point()
     draft = draft.with_columns(corners)
     tally.bad_points += int(

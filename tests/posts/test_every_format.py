@@ -159,3 +159,10 @@ def test_any_damage_gives_rows_or_a_clear_error(tmp_path, name, content):
     chance, file = random.Random(name), tmp_path / "sample"
     outcomes = {fuzz.outcome(write_lines(file, [fuzz.damaged(content, chance)]), chance) for _ in range(15)}
     assert outcomes <= {"rows", "rows and a warning", "a clear error"} and outcomes != {"rows"}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_an_archive_needs_no_geotag(tmp_path, name):
+    untagged = [replace(post, point=None, place=None) for post in POSTS[:20]]
+    posts, _ = read(write_lines(tmp_path / "posts", [WRITERS[name].write(untagged)]))
+    assert len(posts) == len(untagged) and not posts["lat"].count()
