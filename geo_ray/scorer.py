@@ -11,9 +11,9 @@ from geo_ray.config import Config
 from geo_ray.decoding.adapter import Adapter
 from geo_ray.decoding.answers import ANSWER_COLUMNS, GEOTAG, Answers, Decoder
 from geo_ray.decoding.belief import Belief, encoders_belief, rank
-from geo_ray.decoding.census import SHIFT, Expectation, Shift
 from geo_ray.decoding.elsewhere import Elsewhere
 from geo_ray.decoding.outcomes import outcomes_of
+from geo_ray.decoding.shift import SHIFT, Expectation, Shift
 from geo_ray.encoder_witness import EncoderWitness
 from geo_ray.encoders import ENCODERS
 from geo_ray.entities.ginza import require_ginza
@@ -32,6 +32,7 @@ from geo_ray.saved_model import Model, builtin_model
 if TYPE_CHECKING:
     from geo_ray.places.regions.areas import Areas
 
+# Past this share of strangers or of crowds, an archive is unlike the one that a model was calibrated on.
 MOSTLY = 0.5
 
 

@@ -3,9 +3,9 @@
 import functools
 
 from geo_ray.decoding.belief import Belief
-from geo_ray.decoding.census import Expectation, Shift
 from geo_ray.decoding.crowds import Crowds
 from geo_ray.decoding.elsewhere import Elsewhere
+from geo_ray.decoding.shift import Expectation, Shift
 from geo_ray.features.candidates import Candidates
 from geo_ray.places.tables import Places
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from geo_ray.arrays import rows_of
 from geo_ray.decoding.belief import Belief
-from geo_ray.decoding.census import PLAIN, Shift
+from geo_ray.decoding.census import PLAIN
+from geo_ray.decoding.shift import Shift
 from geo_ray.features.candidates import Candidates, weight_at
 from geo_ray.features.evidence import LOCATION
 from geo_ray.places.gazetteer import gazetteer
