@@ -6,12 +6,10 @@ python benchmarks/default_accuracy.py DATA --models FOLDER
 import argparse
 import json
 import subprocess
-import sys
 from pathlib import Path
 
-from measure import measure
+from measure import GEO_RAY, measure
 
-GEO_RAY = [sys.executable, "-m", "geo_ray"]
 # What each corpus is trained on, and scored on. GeoText's own training text cannot be had.
 CORPORA = {
     "world-2020": ("world-2020/train", "world-2020/dev.jsonl.xz"),

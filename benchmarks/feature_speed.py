@@ -10,8 +10,8 @@ import tempfile
 from pathlib import Path
 
 from grow import SMALL, grown
-from measure import Cost, measure, watched
-from peer_speed import GEO_RAY, emptied, parser_for, peer_commands
+from measure import GEO_RAY, Cost, measure, watched
+from peer_speed import emptied, parser_for, peer_commands
 
 sys.path.append(str(Path(__file__).parents[1]))
 from tests.cluster.nodes import Cluster

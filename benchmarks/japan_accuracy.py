@@ -10,7 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from default_accuracy import GEO_RAY, parse_arguments
+from default_accuracy import parse_arguments
+from measure import GEO_RAY
 
 from geo_ray.config import EntitiesConfig
 from geo_ray.entities.finders import FINDERS

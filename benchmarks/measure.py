@@ -13,6 +13,8 @@ from dataclasses import dataclass
 
 import psutil
 
+GEO_RAY = [sys.executable, "-m", "geo_ray"]
+
 
 @dataclass
 class Cost:
@@ -21,10 +23,10 @@ class Cost:
     driver: float = 0  # the gigabytes of this process's own children
 
 
-def measure(*commands: list, watch_memory: bool = True, quiet: bool = True) -> Cost:
+def measure(*commands: list, quiet: bool = True) -> Cost:
     """Run commands side by side."""
     output = subprocess.DEVNULL if quiet else None
-    with watched(watch_memory) as cost:
+    with watched() as cost:
         running = [subprocess.Popen(list(map(str, own)), stdout=output, stderr=output) for own in commands]
         statuses = [process.wait() for process in running]
     if any(statuses):
@@ -33,13 +35,13 @@ def measure(*commands: list, watch_memory: bool = True, quiet: bool = True) -> C
 
 
 @contextmanager
-def watched(watch_memory: bool = True) -> Iterator[Cost]:
+def watched() -> Iterator[Cost]:
     """Memory is the peak sum of PSS of all that this process has started, which counts Ray's object store once."""
     cost, done, started = Cost(), threading.Event(), time.perf_counter()
 
     def watch() -> None:
         pause = 0.2
-        while watch_memory and not done.wait(pause):
+        while not done.wait(pause):
             began = time.thread_time()
             sizes = {process: _memory(process) / 1e9 for process in psutil.Process().children(recursive=True)}
             cost.gigabytes = max(cost.gigabytes, sum(sizes.values()))

@@ -14,9 +14,8 @@ import time
 from pathlib import Path
 
 from grow import SMALL, grown
-from measure import Cost, measure
+from measure import GEO_RAY, Cost, measure
 
-GEO_RAY = [sys.executable, "-m", "geo_ray"]
 CALLS, QUICK_ROUNDS = 200, 5
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import polars as pl
 from grow import grow
-from measure import measure
+from measure import GEO_RAY, measure
 
 FILES = 100
 
@@ -42,7 +42,7 @@ def run_size(arguments: argparse.Namespace, tweets: int) -> None:
 
     def step(name: str, command: str, inputs: list[Path], out: str, *options: object) -> None:
         words = [*inputs, "--out", results / out, "--set", f"runtime.engine={arguments.engine}", *options]
-        cost = measure([sys.executable, "-m", "geo_ray", command, *map(str, words)])
+        cost = measure([*GEO_RAY, command, *map(str, words)])
         manifest = results / out / "_manifest.json"
         stages = json.loads(manifest.read_text())["run"]["seconds"] if manifest.exists() else {}
         figures = f"{cost.seconds:.0f} | {cost.seconds / tweets * 1e6:.1f} | {cost.gigabytes:.1f} | {cost.driver:.2f}"

@@ -99,16 +99,14 @@ class Locator:
         return self._rows(subjects, POST_KEYS, self._columns(Answers.of_frame(answers)))
 
     def users_of(self, posts: pl.DataFrame, by: By) -> pl.DataFrame:
+        posts, extras = distinct_posts(posts, "user"), self.scorer.extras(by_user=True)
         if by == "user":
-            return self._users_of(distinct_posts(posts, "user"))
-        posts = distinct_posts(posts, "user").with_columns(user_id=AUTHOR, author="user_id")
+            return labelled_subjects(posts, "user", extras)
+        posts = posts.with_columns(user_id=AUTHOR, author="user_id")
         kept = pl.selectors.starts_with(KEPT)
         listed = pl.struct(pl.col(POST_KEYS).exclude("user_id"), kept, "order", user_id="author")
         own = posts.with_row_index("order").filter(IS_POST).group_by("user_id").agg(posts=listed)
-        return self._users_of(posts).join(own, "user_id", "left", maintain_order="left")
-
-    def _users_of(self, distinct: pl.DataFrame) -> pl.DataFrame:
-        return labelled_subjects(distinct, "user", self.scorer.extras(by_user=True))
+        return labelled_subjects(posts, "user", extras).join(own, "user_id", "left", maintain_order="left")
 
     def summarise(self, users: pl.DataFrame) -> pl.DataFrame:
         truth, users = place_labels(users, self.scorer.areas), users.drop(LABEL)

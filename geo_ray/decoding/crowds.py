@@ -1,4 +1,4 @@
-"""Move belief towards the states that an archive is crowded in: Bayes' rule for a new prior (Saerens et al., 2002)."""
+"""Move belief towards the states that an archive is crowded in: Bayes' rule for a new prior."""
 
 import numpy as np
 

@@ -20,7 +20,7 @@ from geo_ray.models.ranker import Ranker
 from geo_ray.places.gazetteer import gazetteer
 from geo_ray.posts.holdout import CALIBRATION, DEV, FIT, folds
 from geo_ray.progress import progress
-from geo_ray.saved_model import Model, load_model
+from geo_ray.saved_model import Model, builtin_model
 from geo_ray.scorer import Scorer
 from geo_ray.shards import Stage
 from geo_ray.training.accounts import tally_accounts
@@ -47,7 +47,7 @@ def make_model(
     journal: Journal,
     watcher: Watcher | None = None,
 ) -> Model:
-    start = replace(load_model(), calibration={}, unit=prepared.unit, areas=prepared.areas, accounts=None)
+    start = replace(builtin_model(), calibration={}, unit=prepared.unit, areas=prepared.areas, accounts=None)
     start = replace(
         start, linker=materials.linker, census=census_of(prepared, Scorer(start)) if config.evidence.enabled else None
     )
